@@ -1,0 +1,1 @@
+"""Centroid clustering: Bregman and kernel k-means."""

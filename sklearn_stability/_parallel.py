@@ -1,0 +1,60 @@
+"""How many threads to use, and keeping BLAS and OpenMP from adding their own.
+
+The package starts threads only through joblib, over pieces of work that do not depend on the
+number of threads. BLAS is held to one thread meanwhile, because the order of its sums does.
+"""
+
+import functools
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from joblib import cpu_count, effective_n_jobs
+from threadpoolctl import ThreadpoolController
+
+from ._validation import check_count
+
+_blas_lock = threading.Lock()
+_blas_limit = ExitStack()
+_blas_holders = 0
+
+
+@functools.cache
+def _pools(user_api: str) -> ThreadpoolController:
+    return ThreadpoolController().select(user_api=user_api)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Threads for `n_jobs`. None means as many as scikit-learn's own compiled code may use.
+
+    That honours OMP_NUM_THREADS, threadpoolctl, and the limits set in joblib's workers.
+    """
+    if n_jobs is None:
+        return min([cpu_count(), *(pool["num_threads"] for pool in _pools("openmp").info())])
+    if check_count(n_jobs, "n_jobs", minimum=-(2**31)) == 0:
+        raise ValueError("n_jobs must be None, positive or negative; got 0.")
+    return effective_n_jobs(n_jobs)
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread. Its limit is process-wide, so the last holder restores it."""
+    global _blas_holders
+    with _blas_lock:
+        if _blas_holders == 0:
+            _blas_limit.enter_context(_pools("blas").limit(limits=1))
+        _blas_holders += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_holders -= 1
+            if _blas_holders == 0:
+                _blas_limit.close()
+
+
+@contextmanager
+def serial_worker() -> Iterator[None]:
+    """Hold BLAS and OpenMP to one thread, so that `thread_count(None)` is 1 inside a task."""
+    with serial_blas(), _pools("openmp").limit(limits=1):
+        yield

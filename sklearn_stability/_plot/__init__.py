@@ -1,0 +1,1 @@
+"""Displays in the style of scikit-learn. matplotlib is imported only to draw."""
