@@ -1,0 +1,26 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def merge_dense(
+    bounds: NDArray[np.float32],
+    offsets: NDArray[np.float64],
+    bound_unit: float,
+    queries: NDArray[np.float64],
+    rows: NDArray[np.float64],
+    ids: NDArray[np.intp],
+    best: NDArray[np.float64],
+    best_ids: NDArray[np.intp],
+) -> None: ...
+def merge_sparse(
+    bounds: NDArray[np.float64],
+    offsets: NDArray[np.float64],
+    query_data: NDArray[np.float64],
+    query_indices: NDArray[np.int64],
+    query_indptr: NDArray[np.int64],
+    data: NDArray[np.float64],
+    indices: NDArray[np.int64],
+    indptr: NDArray[np.int64],
+    ids: NDArray[np.intp],
+    best: NDArray[np.float64],
+    best_ids: NDArray[np.intp],
+) -> None: ...
