@@ -1,11 +1,17 @@
 """How many clusters, and are they real? Stability tools for scikit-learn."""
 
 from ._agreement import switched_mass
+from ._centroids._bregman import BregmanKMeans
 from ._scoring import stability_scorer
+from ._spectral._clustering import NormalizedSpectralClustering
+from ._spectral._laplacian import graph_laplacian
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "BregmanKMeans",
+    "NormalizedSpectralClustering",
+    "graph_laplacian",
     "stability_scorer",
     "switched_mass",
 ]

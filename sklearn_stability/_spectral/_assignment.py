@@ -1,0 +1,113 @@
+"""From an embedding to labels.
+
+Every method ends in the same kind of rule, so that new rows are labelled as training rows were:
+a row goes to the largest entry of ``coordinates @ directions + offsets``.
+"""
+
+import warnings
+
+import numpy as np
+from scipy import linalg
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Bunch
+
+from .._agreement import order_by_size
+from .._parallel import serial_worker
+from .._typing import Array
+
+ASSIGNMENTS = ("cluster_qr", "kmeans", "discretize", "threshold")
+MAX_ROTATIONS = 50
+
+
+def fit_rule(
+    embedding: Array,
+    balanced: Array,
+    mass: Array,
+    n_clusters: int,
+    method: str,
+    *,
+    on_sphere: bool,
+    n_init: int,
+    seed: int,
+) -> Bunch:
+    """The rule for at most `n_clusters` clusters.
+
+    `balanced` is the embedding with its rows scaled so that the columns are orthonormal, and
+    `on_sphere` says whether k-means should see only the direction of each row.
+    """
+    n_clusters = min(n_clusters, len(embedding))
+    rule = Bunch(offsets=np.zeros(n_clusters), on_sphere=False)
+    if n_clusters == 1:
+        rule.directions = np.zeros((1, 1))
+    elif method == "threshold":
+        rule.directions = np.array([[0.0, 0.0], [-1.0, 1.0]])
+    elif method == "kmeans":
+        rule.on_sphere = on_sphere
+        points = _unit_rows(embedding) if on_sphere else embedding
+        unit = np.abs(points).max()
+        kmeans = KMeans(n_clusters, n_init=n_init, random_state=seed)
+        with serial_worker(), warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # empty clusters are reported later
+            centres = kmeans.fit(points / unit, sample_weight=mass / mass.max()).cluster_centers_
+        rule.directions, rule.offsets = centres.T / unit, -np.square(centres).sum(axis=1) / 2
+    else:
+        rule.directions = _pivoted_rotation(balanced[:, :n_clusters])
+        if method == "discretize":
+            rule.directions = _discretize(embedding[:, :n_clusters], mass, rule.directions)
+    return rule
+
+
+def apply_rule(rule: Bunch, embedding: Array) -> Array:
+    """The labels of embedded rows. A row of zeros, which is linked to nothing, gets label 0."""
+    points = embedding[:, : len(rule.directions)]
+    scores = (_unit_rows(points) if rule.on_sphere else points) @ rule.directions
+    scores += rule.offsets
+    return np.where(embedding[:, 0] == 0, 0, scores.argmax(axis=1))
+
+
+def number_by_size(rule: Bunch, embedding: Array, weight: Array, tie_break: Array) -> Array:
+    """Reorder the rule's clusters by falling weight, drop the empty ones, and label the rows.
+
+    Among equal weights the lowest `tie_break` comes first, so the order of the rows is immaterial.
+    """
+    labels, n_clusters = apply_rule(rule, embedding), len(rule.offsets)
+    linked = embedding[:, 0] != 0
+    counted = linked & (weight > 0)
+    sizes = np.bincount(labels[counted], weight[counted], n_clusters)
+    lowest = np.full(n_clusters, np.inf)
+    np.minimum.at(lowest, labels[counted], tie_break[counted])
+    order = order_by_size(labels[counted], n_clusters)
+    order = order[np.lexsort((lowest[order], -sizes[order]))]
+    used = order[: np.count_nonzero(sizes)]
+    rule.directions, rule.offsets = rule.directions[:, used], rule.offsets[used]
+    if len(used) < n_clusters:  # a row of weight 0 may have had a cluster to itself
+        return apply_rule(rule, embedding)
+    return np.where(linked, np.argsort(order)[labels], 0)
+
+
+def _unit_rows(points: Array) -> Array:
+    return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), np.finfo(float).tiny)
+
+
+def _nearest_rotation(matrix: Array) -> Array:
+    left, _, right = linalg.svd(matrix, lapack_driver="gesvd")
+    return left @ right
+
+
+def _pivoted_rotation(points: Array) -> Array:
+    """Turn the axes towards the most independent rows (Damle, Minden and Ying, 2019)."""
+    pivots = linalg.qr(points.T, mode="r", pivoting=True, check_finite=False)[1]
+    return _nearest_rotation(points[pivots[: points.shape[1]]].T)
+
+
+def _discretize(points: Array, mass: Array, rotation: Array) -> Array:
+    """Alternate between labels and the rotation that fits them best (Yu and Shi, 2003)."""
+    points, labels = _unit_rows(points), np.full(len(points), -1)
+    for _ in range(MAX_ROTATIONS):
+        previous, labels = labels, (points @ rotation).argmax(axis=1)
+        if np.array_equal(previous, labels):
+            break
+        sums = [np.bincount(labels, mass * column, len(rotation)) for column in points.T]
+        rotation = _nearest_rotation(np.array(sums))
+    return rotation

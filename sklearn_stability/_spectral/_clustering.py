@@ -1,0 +1,505 @@
+"""NormalizedSpectralClustering."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import kernel_metrics
+from sklearn.utils import Bunch, Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._parallel import serial_blas, thread_count
+from .._scoring import stability_scorer
+from .._typing import Array, Matrix, Seed, Table
+from .._validation import (
+    all_or_nothing,
+    check_count,
+    check_memory,
+    check_option,
+    check_real,
+    check_sample_weight,
+)
+from ._affinity import NEIGHBOR_GRAPHS, PRECOMPUTED
+from ._assignment import ASSIGNMENTS, apply_rule, fit_rule, number_by_size
+from ._diagnostics import graph_warnings
+from ._eigen import DEFAULT_TOLERANCE, EIGEN_SOLVERS
+from ._embedding import (
+    embed_by_landmarks,
+    embed_exactly,
+    embed_in_chunks,
+    embed_rows,
+    node_embedding,
+)
+from ._kernel_matrix import Kernel
+from ._laplacian import LAPLACIANS
+from ._matrix_checks import check_not_negative, check_square, looks_like_distances
+from ._rows import canonical, first_column
+
+# Each parameter that only some affinities read: its default, and those affinities.
+AFFINITY_PARAMETERS: dict[str, tuple[Any, tuple[str, ...]]] = {
+    "n_neighbors": (10, NEIGHBOR_GRAPHS),
+    "gamma": (1.0, ("rbf", "laplacian", "chi2", "poly", "polynomial", "sigmoid")),
+    "degree": (3, ("poly", "polynomial")),
+    "coef0": (1, ("poly", "polynomial", "sigmoid")),
+}
+# n_landmarks="auto" is exact up to these numbers of rows, where a fit takes a few seconds.
+EXACT_ROWS_KERNEL, EXACT_ROWS_NEIGHBORS, EXACT_ROWS_FEW_FEATURES = 10_000, 50_000, 100_000
+FEW_FEATURES = 3
+AUTO_LANDMARKS, AUTO_LANDMARKS_PER_CLUSTER = 1000, 20
+
+
+class NormalizedSpectralClustering(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+):
+    """Spectral clustering that needs no tuning, and that labels new rows.
+
+    Rows are linked in a similarity graph, embedded by the first eigenvectors of its Laplacian,
+    and grouped there. New rows are embedded by the Nystrom extension.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    affinity : str or callable, default="self_tuning"
+        How rows are linked.
+
+        - "self_tuning": a nearest-neighbour graph whose weights adapt to the local density. The
+          result does not depend on the unit of X.
+        - "nearest_neighbors": the same graph without weights.
+        - "rbf", or another name in :func:`sklearn.metrics.pairwise.kernel_metrics`, or a function
+          of two rows: a dense kernel, which must not be negative.
+        - "precomputed": X holds similarities, dense or sparse.
+        - "precomputed_nearest_neighbors": X holds distances, dense or sparse, and each row is
+          linked to its `n_neighbors` smallest.
+    n_neighbors : int, default=10
+        Neighbours of each row, for the three neighbour graphs. Equal rows count as one.
+    gamma : float, default=1.0
+        Coefficient of the "rbf", "laplacian", "chi2", "poly" and "sigmoid" kernels.
+    laplacian : {"random_walk", "symmetric", "unnormalized"}, default="random_walk"
+        Whose eigenvectors to use; see :func:`graph_laplacian`. "unnormalized" may fail to
+        converge as the sample grows, and `fit` warns when it shows signs of that.
+    assign_labels : {"cluster_qr", "kmeans", "discretize", "threshold"}, default="cluster_qr"
+        How the embedding is grouped. "threshold" splits the second eigenvector at 0, and makes
+        at most two clusters. Only "kmeans" is random.
+    n_landmarks : int, "auto" or None, default="auto"
+        None builds the graph on all rows. An integer links each row to 5 of that many landmarks,
+        which takes linear time. "auto" uses 1,000 landmarks (or 20 per cluster, if more) above
+        10,000 rows for a dense kernel, and above 50,000 rows for a neighbour graph (100,000 with
+        up to three features). Precomputed input is always exact.
+    n_components : int, default=None
+        Eigenvectors in the embedding. None means `n_clusters`. "kmeans" groups all of them; the
+        other assignments always use the first `n_clusters`.
+    eigen_solver : {"arpack", "lobpcg", "amg"}, default=None
+        None chooses by the shape of the graph. "amg" needs the package pyamg. Small graphs are
+        always decomposed directly.
+    eigen_tol : float or "auto", default="auto"
+        Tolerance of the eigensolver.
+    n_init : int, default=10
+        Starts of k-means, for ``assign_labels="kmeans"``.
+    degree : float, default=3
+        Degree of the "poly" kernel.
+    coef0 : float, default=1
+        Constant of the "poly" and "sigmoid" kernels.
+    kernel_params : dict, default=None
+        Keyword arguments of a callable `affinity`.
+    n_jobs : int, default=None
+        Threads that build the graph. None uses as many as scikit-learn's compiled code does. The
+        result does not depend on it.
+    random_state : int, RandomState instance or None, default=None
+        Seeds the eigensolver, the landmarks and k-means.
+    verbose : bool, default=False
+        Whether to print a line about the graph and its spectrum.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        The cluster of each row. Clusters are numbered by falling size.
+    embedding_ : ndarray of shape (n_samples, n_components)
+        The eigenvectors, from the trivial one on. If the graph has fewer than `n_components`
+        nodes, the last columns are 0.
+    eigenvalues_ : ndarray of shape (n_components,)
+        The Laplacian's smallest eigenvalues, ascending; at most one per node.
+    affinity_matrix_ : {ndarray, sparse matrix} of shape (n_samples, n_samples)
+        The graph, without `sample_weight`. With landmarks, it is the sparse matrix of shape
+        (n_samples, n_landmarks). If repeated rows would add over ten million entries, it has
+        one row and column per distinct row, in order of first appearance.
+    degrees_ : ndarray of shape (n_samples,)
+        Each row's total affinity, weighted by `sample_weight`. With landmarks it is 1.
+    n_connected_components_ : int
+        The number of connected components of the graph.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had string column names.
+
+    See Also
+    --------
+    spectral_convergence : How the result settles as the sample grows.
+    sklearn.cluster.SpectralClustering : The same method, without `predict`.
+
+    Notes
+    -----
+    For n rows of d features, a neighbour graph takes O(n) memory, and O(n log n) time in few
+    dimensions or O(n^2 d) in many. A dense kernel takes O(n^2 d) time and 8 n^2 bytes. With p
+    landmarks, time is O(n p d) and memory O(n).
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> from sklearn_stability import NormalizedSpectralClustering, switched_mass
+    >>> X, ring = make_circles((300, 200), factor=0.4, noise=0.05, random_state=0)
+    >>> model = NormalizedSpectralClustering(2, random_state=0).fit(X)
+    >>> switched_mass(ring, model.labels_)
+    0.0
+    >>> model.predict([[0.0, 1.0], [0.4, 0.0]])
+    array([0, 1])
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        affinity: Kernel = "self_tuning",
+        n_neighbors: int = 10,
+        gamma: float = 1.0,
+        laplacian: str = "random_walk",
+        assign_labels: str = "cluster_qr",
+        n_landmarks: int | str | None = "auto",
+        n_components: int | None = None,
+        eigen_solver: str | None = None,
+        eigen_tol: float | str = "auto",
+        n_init: int = 10,
+        degree: float = 3,
+        coef0: float = 1,
+        kernel_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.affinity = affinity
+        self.n_neighbors = n_neighbors
+        self.gamma = gamma
+        self.laplacian = laplacian
+        self.assign_labels = assign_labels
+        self.n_landmarks = n_landmarks
+        self.n_components = n_components
+        self.eigen_solver = eigen_solver
+        self.eigen_tol = eigen_tol
+        self.n_init = n_init
+        self.degree = degree
+        self.coef0 = coef0
+        self.kernel_params = kernel_params
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @all_or_nothing
+    def fit(
+        self, X: Table, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> "NormalizedSpectralClustering":
+        """Build the graph, embed it and cluster the rows.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows, or a square matrix for a precomputed affinity.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A row of weight w counts as w equal rows. A row of weight 0 is left out of the graph,
+            and is labelled as a new row.
+
+        Returns
+        -------
+        NormalizedSpectralClustering
+            The fitted estimator.
+        """
+        with serial_blas():
+            graph, rows = self._embed(X, sample_weight, self.n_clusters, warn=True)
+            rule, self.labels_ = self._assign(graph, rows, self.n_clusters)
+        self._graph, self._rule = graph, rule
+        self._n_features_out = self.n_components or self.n_clusters
+        self.embedding_ = self._output_columns(rows.embedding)
+        self.eigenvalues_ = graph.eigenvalues[: self._n_features_out].copy()
+        self.affinity_matrix_, self.degrees_ = rows.affinity, rows.degrees
+        self.n_connected_components_ = graph.n_connected_components
+
+        for message in graph_warnings(graph, self.n_clusters):
+            warnings.warn(message, stacklevel=3)
+        if len(rule.offsets) < self.n_clusters:
+            warnings.warn(
+                f"Found only {len(rule.offsets)} distinct clusters for n_clusters="
+                f"{self.n_clusters}, in a graph of {len(graph.mass)} distinct rows. The data may "
+                "hold duplicate rows, or fewer groups.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        if self.verbose:
+            print(
+                f"Graph of {len(graph.mass):,} nodes in {graph.n_connected_components} "
+                f"component(s); eigenvalues {np.array2string(self.eigenvalues_, precision=4)}"
+            )
+        return self
+
+    def predict(self, X: Table) -> Array:
+        """Label rows, in chunks of constant size. A training row gets its fitted label.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_rows, n_features)
+            The rows. For a precomputed affinity, their values against each training row.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The cluster of each row.
+        """
+        check_is_fitted(self)
+        X = self._check_rows(X, self._graph.affinity, reset=False)
+        labels, n_unlinked = np.empty(X.shape[0], dtype=np.intp), 0
+        with serial_blas():
+            for rows, embedding in embed_in_chunks(self._graph, X, thread_count(self.n_jobs)):
+                labels[rows] = apply_rule(self._rule, embedding)
+                n_unlinked += np.count_nonzero(embedding[:, 0] == 0)
+        _warn_if_unlinked(n_unlinked)
+        return labels
+
+    def transform(self, X: Table) -> Array:
+        """Embed rows by the Nystrom extension. A training row gets its fitted embedding.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_rows, n_features)
+            The rows. For a precomputed affinity, their values against each training row.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_components)
+            The value of each eigenvector at each row.
+        """
+        check_is_fitted(self)
+        X = self._check_rows(X, self._graph.affinity, reset=False)
+        with serial_blas():
+            embedding = embed_rows(self._graph, X, thread_count(self.n_jobs))
+        _warn_if_unlinked(np.count_nonzero(embedding[:, 0] == 0))
+        return self._output_columns(embedding)
+
+    def fit_transform(
+        self, X: Table, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Array:
+        """Fit, and return the embedding of the training rows.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows, or a square matrix for a precomputed affinity.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), default=None
+            As in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            A copy of `embedding_`.
+        """
+        return self.fit(X, sample_weight=sample_weight).embedding_.copy()
+
+    def score(self, X: Table, y: object = None) -> float:
+        """Agreement on X between this model and a clone fitted on X; see `stability_scorer`.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_rows, n_features)
+            Held-out rows. Precomputed input cannot be scored.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        float
+            At most 1, and about 0 for chance agreement or one cluster.
+        """
+        check_is_fitted(self)
+        return stability_scorer(self, X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.affinity in PRECOMPUTED
+        tags.transformer_tags.preserves_dtype = ["float64"]
+        return tags
+
+    def _label_path(
+        self,
+        X: Table,
+        X_new: Table,
+        k_values: Iterable[int],
+        sample_weight: ArrayLike | None = None,
+    ) -> list[Array]:
+        """For each k, the labels that a fit on X gives to X_new, from one graph and one solve."""
+        k_values = [int(k) for k in k_values]
+        with serial_blas():
+            graph, rows = self._embed(X, sample_weight, max(k_values), warn=False)
+            X_new = self._check_rows(X_new, graph.affinity, reset=False)
+            embedding = embed_rows(graph, X_new, thread_count(self.n_jobs))
+            return [apply_rule(self._assign(graph, rows, k)[0], embedding) for k in k_values]
+
+    def _embed(
+        self, X: Table, sample_weight: ArrayLike | None, n_clusters: int, *, warn: bool
+    ) -> tuple[Bunch, Bunch]:
+        """The fitted graph, and what belongs to the training rows."""
+        self._check_params(n_clusters)
+        X = self._check_rows(X, self.affinity, reset=True)
+        weight = check_sample_weight(sample_weight, X.shape[0])
+        if X.shape[0] < n_clusters:
+            raise ValueError(f"n_samples={X.shape[0]} should be >= n_clusters={n_clusters}.")
+        if self.affinity in PRECOMPUTED:
+            check_square(X, f"With affinity={self.affinity!r}, X")
+        if warn:
+            self._warn_about_input(X)
+
+        count = max(n_clusters, self.n_components or 1)
+        check_memory(
+            8.0 * X.shape[0] * count,
+            f"An embedding of {X.shape[0]:,} rows in {count:,} dimensions",
+            "Lower n_clusters or n_components.",
+        )
+        named_params = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
+        graph = Bunch(
+            affinity=self.affinity,
+            n_neighbors=self.n_neighbors,
+            kernel_params=dict(self.kernel_params or {})
+            if callable(self.affinity)
+            else named_params,
+            laplacian=self.laplacian,
+            n_landmarks=self._landmark_count(X.shape, count),
+            eigen_solver=self.eigen_solver,
+            eigen_tol=DEFAULT_TOLERANCE if self.eigen_tol == "auto" else self.eigen_tol,
+            seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
+            warn=warn,
+        )
+        embed = embed_exactly if graph.n_landmarks is None else embed_by_landmarks
+        rng = np.random.default_rng(graph.seed)
+        rows = embed(graph, X, weight, count, rng, thread_count(self.n_jobs))
+        rows.weight = weight
+        rows.tie_break = np.zeros(len(weight)) if graph.nodes is None else first_column(X)
+        return graph, rows
+
+    def _assign(self, graph: Bunch, rows: Bunch, n_clusters: int) -> tuple[Bunch, Array]:
+        """The rule that labels an embedding, and the labels of the training rows."""
+        used = n_clusters
+        if self.assign_labels == "kmeans" and self.n_components is not None:
+            used = self.n_components
+        solved = ~graph.strays
+        mass = graph.mass if graph.n_landmarks is None else graph.degrees
+        balanced = graph.vectors[:, :used] * np.sqrt(graph.strength).reshape(-1, 1)
+        rule = fit_rule(
+            node_embedding(graph)[solved, :used],
+            balanced[solved],
+            mass[solved],
+            n_clusters,
+            self.assign_labels,
+            on_sphere=self.laplacian == "symmetric",
+            n_init=self.n_init,
+            seed=graph.seed,
+        )
+        return rule, number_by_size(rule, rows.embedding, rows.weight, rows.tie_break)
+
+    def _check_params(self, n_clusters: int) -> None:
+        check_count(n_clusters, "n_clusters")
+        if not callable(self.affinity):
+            check_option(
+                self.affinity, "affinity", (*NEIGHBOR_GRAPHS, "precomputed", *kernel_metrics())
+            )
+        # With "nearest_neighbors" a row is its own first neighbour.
+        check_count(self.n_neighbors, "n_neighbors", 1 + (self.affinity == "nearest_neighbors"))
+        check_real(self.gamma, "gamma")
+        check_real(self.degree, "degree")
+        check_real(self.coef0, "coef0", -np.inf)
+        check_count(self.n_init, "n_init")
+        check_option(self.laplacian, "laplacian", LAPLACIANS)
+        check_option(self.assign_labels, "assign_labels", ASSIGNMENTS)
+        check_option(self.eigen_solver, "eigen_solver", EIGEN_SOLVERS)
+        if self.eigen_tol != "auto":
+            check_real(self.eigen_tol, "eigen_tol")
+        if self.n_components is not None:
+            check_count(self.n_components, "n_components")
+        if not isinstance(self.kernel_params, dict | None):
+            raise TypeError(f"kernel_params must be a dict or None; got {self.kernel_params!r}.")
+        if self.assign_labels == "threshold" and n_clusters > 2:
+            raise ValueError(
+                f"assign_labels='threshold' makes two clusters; got n_clusters={n_clusters}."
+            )
+        if self.n_landmarks not in ("auto", None):
+            check_count(self.n_landmarks, "n_landmarks", n_clusters)
+            if self.affinity in PRECOMPUTED:
+                raise ValueError(
+                    f"n_landmarks={self.n_landmarks} needs features, not affinity={self.affinity!r}."
+                )
+
+    def _check_rows(self, X: Table, affinity: Kernel, *, reset: bool) -> Matrix:
+        dtype = np.float64 if affinity in PRECOMPUTED else [np.float64, np.float32]
+        X = validate_data(self, X, accept_sparse="csr", dtype=dtype, reset=reset)
+        if sparse.issparse(X):
+            X = canonical(X)
+        if affinity in PRECOMPUTED:
+            check_not_negative(X, f"X with affinity={affinity!r}")
+        return X
+
+    def _warn_about_input(self, X: Matrix) -> None:
+        ignored = [
+            name
+            for name, (default, readers) in AFFINITY_PARAMETERS.items()
+            if getattr(self, name) != default and self.affinity not in readers
+        ]
+        if self.kernel_params and not callable(self.affinity):
+            ignored.append("kernel_params")
+        for name in ignored:
+            warnings.warn(
+                f"{name}={getattr(self, name)!r} is ignored with affinity={self.affinity!r}.",
+                stacklevel=5,
+            )
+        if self.affinity == "precomputed" and looks_like_distances(X):
+            warnings.warn(
+                "X looks like distances: its diagonal is 0, and unlike rows have the largest "
+                "entries. affinity='precomputed' needs similarities. For distances, use "
+                "affinity='precomputed_nearest_neighbors'.",
+                stacklevel=5,
+            )
+
+    def _landmark_count(self, shape: tuple[int, int], n_vectors: int) -> int | None:
+        if not isinstance(self.n_landmarks, str):
+            return self.n_landmarks
+        limit = EXACT_ROWS_FEW_FEATURES if shape[1] <= FEW_FEATURES else EXACT_ROWS_NEIGHBORS
+        if self.affinity not in NEIGHBOR_GRAPHS:
+            limit = EXACT_ROWS_KERNEL
+        if self.affinity in PRECOMPUTED or shape[0] <= limit:
+            return None
+        return max(AUTO_LANDMARKS, AUTO_LANDMARKS_PER_CLUSTER * n_vectors)
+
+    def _output_columns(self, embedding: Array) -> Array:
+        missing = self._n_features_out - embedding.shape[1]
+        if missing > 0:
+            return np.pad(embedding, ((0, 0), (0, missing)))
+        return embedding[:, : self._n_features_out]
+
+
+def _warn_if_unlinked(n_unlinked: int) -> None:
+    if n_unlinked:
+        warnings.warn(
+            f"{n_unlinked} row(s) are isolated: they have no neighbour, and zero affinity to every "
+            "clustered row. They get an embedding of zeros and the label of the largest cluster.",
+            stacklevel=3,
+        )

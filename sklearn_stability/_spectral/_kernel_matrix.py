@@ -1,0 +1,96 @@
+"""Dense matrices of kernel values."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.utils import gen_batches
+from sklearn.utils.extmath import row_norms
+
+from .._neighbors import for_each_chunk
+from .._typing import Array, Matrix
+from .._validation import check_memory
+from ._matrix_checks import check_not_negative
+
+Kernel = str | Callable[..., float]
+
+# A tile stays in the cache from the product, through the exponential, to both of its copies.
+TILE = 256
+# Up to this squared norm, a matrix product gives the exponent to 1e-9.
+LARGEST_SAFE_NORM = 1e6
+# Smaller exponents give exactly 0, where exp and later products would meet slow subnormals.
+SMALLEST_EXPONENT = -500.0
+
+
+def kernel_matrix(X: Matrix, kernel: Kernel, params: dict[str, Any], n_threads: int) -> Array:
+    """The kernel between all rows of X. Only one triangle is computed, and then mirrored."""
+    n_rows = X.shape[0]
+    check_memory(
+        8.0 * n_rows**2,
+        f"A dense affinity between {n_rows:,} rows",
+        "Set n_landmarks=1000, or use affinity='self_tuning' or 'nearest_neighbors'.",
+    )
+    matrix = np.empty((n_rows, n_rows))
+    between = _kernel_tiles(X, X, kernel, params)
+
+    def fill(rows: slice) -> None:
+        for columns in gen_batches(rows.stop, TILE):
+            tile = between(rows, columns)
+            matrix[rows, columns] = tile
+            matrix[columns, rows] = (tile + tile.T) / 2 if rows == columns else tile.T
+
+    for_each_chunk(fill, n_rows, TILE, n_threads)
+    if kernel == "rbf":
+        np.fill_diagonal(matrix, 1)
+    return matrix
+
+
+def kernel_block(X: Matrix, nodes: Matrix, kernel: Kernel, params: dict[str, Any]) -> Array:
+    """The kernel between each row of X and each node."""
+    return _kernel_tiles(X, nodes, kernel, params)(slice(None), slice(None))
+
+
+def _kernel_tiles(
+    X: Matrix, nodes: Matrix, kernel: Kernel, params: dict[str, Any]
+) -> Callable[[slice, slice], Array]:
+    X = X.astype(np.float64, copy=False)
+    if kernel == "rbf" and not sparse.issparse(nodes):
+        return _gaussian_tiles(X.toarray() if sparse.issparse(X) else X, nodes, params["gamma"])
+
+    def between(rows: slice, columns: slice) -> Array:
+        tile = pairwise_kernels(
+            X[rows], nodes[columns], metric=kernel, filter_params=True, **params
+        )
+        if not np.isfinite(tile).all():
+            raise ValueError(f"affinity={kernel!r} gave NaN or infinity. Scale the features.")
+        check_not_negative(tile, f"the values of affinity={kernel!r}")
+        return tile
+
+    return between
+
+
+def _gaussian_tiles(X: Array, nodes: Array, gamma: float) -> Callable[[slice, slice], Array]:
+    middle = np.sort(nodes[:: max(1, len(nodes) // 63)], axis=0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        left, right = ((rows - middle[len(middle) // 2]) * gamma**0.5 for rows in (X, nodes))
+        left_norms, right_norms = row_norms(left, squared=True), row_norms(right, squared=True)
+        left = np.column_stack([2 * left, -left_norms, np.ones(len(left))])
+    right = np.column_stack([right, np.ones(len(right)), -right_norms])
+
+    def between(rows: slice, columns: slice) -> Array:
+        if max(left_norms[rows].max(), right_norms[columns].max()) <= LARGEST_SAFE_NORM:
+            tile = left[rows] @ right[columns].T
+        else:
+            with np.errstate(over="ignore"):
+                squared = cdist(X[rows], nodes[columns], "sqeuclidean")
+                tile = -gamma * np.minimum(squared, np.finfo(float).max)
+        if tile.min() >= SMALLEST_EXPONENT:
+            return np.exp(tile, out=tile)
+        reached = tile >= SMALLEST_EXPONENT
+        np.exp(np.maximum(tile, SMALLEST_EXPONENT, out=tile), out=tile)
+        return np.multiply(tile, reached, out=tile)
+
+    return between

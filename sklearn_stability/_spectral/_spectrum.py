@@ -1,0 +1,107 @@
+"""From an affinity among weighted nodes to the eigenvectors of its Laplacian."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import Bunch
+
+from .._neighbors import nearest_neighbors
+from .._typing import Array, Matrix
+from .._validation import check_memory
+from ._components import find_components, find_strays, null_vectors
+from ._eigen import Eigenproblem, smallest_eigenpairs
+from ._rows import canonical
+
+# A node below this share of the mean volume has its entries recomputed from its neighbours'.
+FAINT_VOLUME = 1e-6
+AVERAGING_STEPS = 3
+
+
+def solve_spectrum(
+    affinity: Matrix,
+    mass: Array,
+    nodes: Matrix | None,
+    count: int,
+    *,
+    normalized: bool,
+    solver: str | None,
+    tol: float,
+    rng: np.random.Generator,
+) -> Bunch:
+    """Up to `count` eigenpairs of the random-walk or the unnormalized Laplacian.
+
+    A node of mass m counts as m equal rows. The result holds `eigenvalues`, `vectors`, `degrees`,
+    `n_connected_components` and the mask `strays`. Strays are left out of the eigenproblem. They
+    get the vectors of the nearest other node, or zeros if there are no coordinates `nodes`.
+    """
+    affinity = canonical(affinity)
+    if sparse.issparse(affinity) and not affinity.data.all():
+        affinity = affinity.copy()
+        affinity.eliminate_zeros()
+    degrees = _degrees(affinity, mass)
+    components = find_components(affinity, degrees, mass)
+    spectrum = Bunch(degrees=degrees, n_connected_components=int(components.max()) + 1)
+    strays = find_strays(components, mass)
+    if np.sum(~strays) < count:  # the clusters that were asked for need them
+        strays[:] = False
+    spectrum.strays = strays
+
+    kept, kept_nodes = np.flatnonzero(~strays), nodes
+    if strays.any():
+        if not sparse.issparse(affinity):
+            remedy = "Remove them, or use a sparse affinity."
+            check_memory(8.0 * len(kept) ** 2, "Leaving out the isolated rows", remedy)
+        affinity = canonical(affinity[np.ix_(kept, kept)])
+        mass, degrees = mass[kept], degrees[kept]
+        components = np.unique(components[kept], return_inverse=True)[1]
+        kept_nodes = None if nodes is None else nodes[kept]
+
+    spectrum.n_solved_components = int(components.max()) + 1
+    count = min(count, len(kept))
+    volume = mass * np.where(degrees > 0, degrees, 1) if normalized else mass
+    vectors = null_vectors(components, mass, volume, kept_nodes, count)
+    eigenvalues = np.zeros(vectors.shape[1])
+    if len(eigenvalues) < count:
+        root = np.sqrt(volume)
+        # The solvers expect a spectrum within [0, 2], and a normalized one is already there.
+        unit = 1.0 if normalized else degrees.max()
+        diagonal = np.sign(degrees) if normalized else degrees / unit
+        problem = Eigenproblem(
+            affinity, diagonal, mass / root / np.sqrt(unit), vectors * root[:, None]
+        )
+        values, found = smallest_eigenpairs(problem, count - len(eigenvalues), solver, tol, rng)
+        values, found = np.maximum(values, 0) * unit, found / root[:, None]
+        if normalized:
+            _recompute_faint(found, values, affinity, mass, degrees)
+        found *= np.sign(found[np.abs(found).argmax(axis=0), np.arange(len(values))])
+        eigenvalues, vectors = np.concatenate([eigenvalues, values]), np.hstack([vectors, found])
+
+    spectrum.eigenvalues, spectrum.vectors = eigenvalues, np.zeros((len(strays), count))
+    spectrum.vectors[kept] = vectors
+    if nodes is not None and strays.any():
+        spectrum.vectors[strays] = vectors[nearest_neighbors(kept_nodes, 1, nodes[strays])[1][:, 0]]
+    return spectrum
+
+
+def _degrees(affinity: Matrix, mass: Array) -> Array:
+    with np.errstate(over="ignore"):
+        degrees = affinity @ mass
+        volume = (mass * degrees)[degrees > 0]
+        if len(volume) and not (volume.min() > 1e-300 and volume.sum() < 1e300):
+            raise ValueError(
+                f"The weighted degrees run from {volume.min():g} to {volume.max():g}, which is too "
+                "extreme for float64. Scale the affinity and sample_weight to be nearer to 1."
+            )
+    return degrees
+
+
+def _recompute_faint(
+    vectors: Array, values: Array, affinity: Matrix, mass: Array, degrees: Array
+) -> None:
+    """Apply the eigenvalue equation where dividing by a tiny volume has magnified the error."""
+    volume = mass * degrees
+    faint = np.flatnonzero((volume > 0) & (volume < FAINT_VOLUME * volume.mean()))
+    smooth = np.flatnonzero(values < 0.5)  # nearer to 1, the equation magnifies error itself
+    if len(faint) and len(smooth):
+        links, divisor = affinity[faint], np.outer(degrees[faint], 1 - values[smooth])
+        for _ in range(AVERAGING_STEPS):
+            vectors[np.ix_(faint, smooth)] = links @ (mass[:, None] * vectors[:, smooth]) / divisor
