@@ -2,6 +2,7 @@
 
 from ._agreement import switched_mass
 from ._centroids._bregman import BregmanKMeans
+from ._centroids._kernel_kmeans import KernelKMeans
 from ._scoring import stability_scorer
 from ._spectral._clustering import NormalizedSpectralClustering
 from ._spectral._laplacian import graph_laplacian
@@ -10,6 +11,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "BregmanKMeans",
+    "KernelKMeans",
     "NormalizedSpectralClustering",
     "graph_laplacian",
     "stability_scorer",
