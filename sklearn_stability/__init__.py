@@ -4,6 +4,7 @@ from ._agreement import switched_mass
 from ._centroids._bregman import BregmanKMeans
 from ._centroids._kernel_kmeans import KernelKMeans
 from ._scoring import stability_scorer
+from ._selection._limit import asymptotic_instability
 from ._spectral._clustering import NormalizedSpectralClustering
 from ._spectral._laplacian import graph_laplacian
 
@@ -13,6 +14,7 @@ __all__ = [
     "BregmanKMeans",
     "KernelKMeans",
     "NormalizedSpectralClustering",
+    "asymptotic_instability",
     "graph_laplacian",
     "stability_scorer",
     "switched_mass",

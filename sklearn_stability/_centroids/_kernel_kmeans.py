@@ -174,11 +174,11 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         weight = check_sample_weight(sample_weight, X.shape[0])
         rng = check_random_state(self.random_state)
         self._fit_feature_map(X, weight, rng)
+        features = self._features(X)
         init = self.init
         if not isinstance(init, str):
             start = self._features(self._check_points(init, "init", self.n_clusters))
             init = start.toarray() if sparse.issparse(start) else start
-        features = self._features(X)
         self.kmeans_ = BregmanKMeans(
             self.n_clusters,
             init=init,
@@ -279,19 +279,13 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         if self.kernel in ("linear", "cosine"):
             return
         if self.kernel in POLYNOMIAL and self.n_components is None and self.landmarks is None:
-            width, n_values = polynomial_size(X, int(self.degree), self.coef0)
-            check_memory(
-                (40 if sparse.issparse(X) else 12) * n_values + 48 * (self.n_clusters + 1) * width,
-                f"Mapping {X.shape[0]:,} rows to {width:,} polynomial features",
-                "Lower degree, or set n_components to use that many landmarks.",
-            )
             return
         given = None if self.landmarks is None else self._check_points(self.landmarks, "landmarks")
         count = min(int(self.n_components or DEFAULT_LANDMARKS), X.shape[0])
         count = count if given is None else given.shape[0]
         check_memory(
-            12 * X.shape[0] * count + 48 * pool_size(count) ** 2,
-            f"Mapping {X.shape[0]:,} rows to {count:,} landmarks",
+            48 * pool_size(count) ** 2 + 12 * X.shape[0] * count,
+            f"Fitting {X.shape[0]:,} rows with {count:,} landmarks",
             "Lower n_components, or fit a sample of the rows and predict the rest.",
         )
         if self.kernel in SHIFT_INVARIANT:
@@ -321,12 +315,31 @@ class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
             if self.kernel == "cosine":
                 features = normalize(normalize(X, "max"))
             elif self.nystroem_ is None:
-                features = polynomial_features(X, int(self.degree), self.gamma_, self.coef0)
+                features = self._polynomial_features(X)
             else:
-                features = np.empty((X.shape[0], self.nystroem_.n_components))
-                for chunk in gen_batches(X.shape[0], CELLS_PER_CHUNK // features.shape[1] + 1):
-                    features[chunk] = self.nystroem_.transform(moved(X[chunk], self.origin_))
+                features = self._landmark_features(X, self.nystroem_)
         return self._check_finite(features, X)
+
+    def _polynomial_features(self, X: Matrix) -> Matrix:
+        width, n_values = polynomial_size(X, int(self.degree), self.coef0)
+        check_memory(
+            (40 if sparse.issparse(X) else 12) * n_values + 48 * (int(self.n_clusters) + 1) * width,
+            f"Mapping {X.shape[0]:,} rows to {width:,} polynomial features",
+            "Lower degree, or set n_components to use that many landmarks.",
+        )
+        return polynomial_features(X, int(self.degree), self.gamma_, self.coef0)
+
+    def _landmark_features(self, X: Matrix, nystroem: Nystroem) -> Array:
+        n_rows, width = X.shape[0], nystroem.n_components
+        check_memory(
+            12 * n_rows * width,
+            f"Mapping {n_rows:,} rows to {width:,} landmarks",
+            "Lower n_components, or use a sample of the rows.",
+        )
+        features = np.empty((n_rows, width))
+        for chunk in gen_batches(n_rows, CELLS_PER_CHUNK // width + 1):
+            features[chunk] = nystroem.transform(moved(X[chunk], self.origin_))
+        return features
 
     def _check_finite(self, values: Matrix, X: Matrix) -> Matrix:
         if not np.isfinite([values.min(), values.max()]).all():

@@ -88,7 +88,7 @@ def choose_landmarks(
         residual[pivot] = 0
         chosen.append(pivot)
     warnings.warn(
-        "The kernel is not positive semi-definite on X. Its negative eigenvalues count as positive.",
+        "The kernel is not positive semi-definite on X. Negative eigenvalues count as positive.",
         UserWarning,
         stacklevel=6,
     )
