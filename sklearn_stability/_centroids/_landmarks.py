@@ -72,7 +72,7 @@ def choose_landmarks(
     and so less noise between fits, and it stops early when the kernel is smooth.
     """
     share = weight / weight.max()
-    size = min(pool_size(limit), np.count_nonzero(share / share.sum()))
+    size = min(pool_size(limit), int(np.count_nonzero(share / share.sum())))
     pool = rng.choice(X.shape[0], size, replace=False, p=share / share.sum())
     gram = kernel(X[pool])
     residual, scale = gram.diagonal().copy(), np.abs(gram).max()

@@ -67,9 +67,12 @@ def contrasts(
 
 def diagonalise(hessian: Array) -> tuple[Array, Array]:
     """The eigenvalues of J, rising, and its eigenvectors. J is overwritten."""
-    if not np.isfinite(hessian).all():
-        raise ValueError("X is so far from the fitted clusters that the limit overflows.")
-    return linalg.eigh(hessian.T, overwrite_a=True, check_finite=False, driver="evd")
+    return linalg.eigh(_finite(hessian).T, overwrite_a=True, check_finite=False, driver="evd")
+
+
+def away_from_zero(eigenvalues: Array, se: float) -> Array:
+    """Raise eigenvalues that are within their noise of zero, so that the limit stays finite."""
+    return np.maximum(eigenvalues, np.clip(se, 1e-6, 1))
 
 
 def swept_mass(
@@ -83,9 +86,17 @@ def swept_mass(
     root = axes / np.sqrt(stiffness)
     inverse = root @ root.T
     del root
-    covariance = inverse @ scatter @ inverse
+    # Unscaled, the margins' variances would be fourth powers of the units of X.
+    unit = scatter.diagonal().max() or 1.0
+    covariance = inverse @ (scatter / unit) @ inverse
     total = 0.0
     for parameters, contrast, weights in contrasts(derivatives, strips):
         block = covariance[np.ix_(parameters, parameters)]
         total += weights @ np.sqrt(np.maximum(np.einsum("ij,ij->j", block @ contrast, contrast), 0))
-    return float(2 / np.sqrt(np.pi) * total)
+    return float(_finite(2 * np.sqrt(unit / np.pi) * total))
+
+
+def _finite(values: Array) -> Array:
+    if not np.isfinite(values).all():
+        raise ValueError("X is so far from the fitted clusters that the limit overflows.")
+    return values

@@ -11,6 +11,7 @@ from .._validation import check_memory
 from ._asymptotics import (
     REMEDY,
     Limit,
+    away_from_zero,
     check_parameter_count,
     contrasts,
     diagonalise,
@@ -48,15 +49,15 @@ def centroid_limit(X: Matrix, divergence: Divergence, centres: Array) -> Limit:
         own = derivatives.parameters[i]
         if len(own):
             terms = (derivatives.at(i, rows) for rows in in_chunks(members, derivatives.width(i)))
-            scatter[np.ix_(own, own)] = sum(t @ t.T for t in (t / n_rows**0.5 for t in terms))
+            scatter[np.ix_(own, own)] = sum(t @ t.T for t in terms) / n_rows
 
     eigenvalues, axes = diagonalise(hessian)
     variance = sum(
         np.sum((np.sqrt(weights) * (axes[parameters, 0] @ contrast)) ** 4)
         for parameters, contrast, weights in contrasts(derivatives, strips)
     )
-    se = max(float(np.sqrt(variance)), 1e-12)
-    value = swept_mass(derivatives, strips, axes, np.maximum(eigenvalues, min(se, 1)), scatter)
+    se = float(np.sqrt(variance))
+    value = swept_mass(derivatives, strips, axes, away_from_zero(eigenvalues, se), scatter)
     return Limit(value, float(eigenvalues[0]), se, sizes)
 
 

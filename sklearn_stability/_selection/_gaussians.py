@@ -50,24 +50,25 @@ class Gaussians:
         """Those of score i in its own and then the shared parameters, one column per row of X.
 
         The parameters are scaled so that, with labels known, their information is the identity.
+        That leaves values of order 1, for which float32 is enough, at half the cost.
         """
-        z = self._whiten(i, X)
+        z = self._whiten(i, X).astype(np.float32, order="C")
         d = len(z)
         own, shared = self.block_sizes
-        terms = np.empty((own + shared, len(X)))
+        terms = np.empty((own + shared, len(X)), dtype=np.float32)
         terms[0], terms[1 : 1 + d] = 1, z
-        quadratic, expected = terms[1 + d :], self._second_moments[i]
+        quadratic, expected = terms[1 + d :], self._second_moments[i].astype(np.float32)
         if self.covariance_type == "spherical":
-            quadratic[0] = (np.einsum("ij,ij->j", z, z) - expected.sum()) / np.sqrt(2 * d)
+            quadratic[0] = (np.einsum("ij,ij->j", z, z) - expected.sum()) / (2 * d) ** 0.5
         elif self.covariance_type == "diag":
-            quadratic[:] = (z * z - expected[:, None]) / np.sqrt(2)
+            quadratic[:] = (z * z - expected[:, None]) / 2**0.5
         else:
             for a in range(d):
                 products, quadratic = quadratic[: d - a], quadratic[d - a :]
                 np.multiply(z[a], z[a:], out=products)
                 products -= expected[a, a:, None]
-                products[0] /= np.sqrt(2)
-        terms[:own] /= np.sqrt(self.weights[i])
+                products[0] /= 2**0.5
+        terms[:own] /= float(self.weights[i]) ** 0.5
         return terms
 
     @cached_property

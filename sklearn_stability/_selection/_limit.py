@@ -20,7 +20,7 @@ from ._mixtures import mixture_components
 
 SUPPORTED = (BregmanKMeans, KernelKMeans, KMeans, GaussianMixture)
 # A curvature within this many standard errors of zero does not show a strict optimum.
-CURVATURE_MARGIN = 3
+CURVATURE_MARGIN = 4
 
 
 def asymptotic_instability(estimator: Estimator, X: Table) -> float:

@@ -4,12 +4,20 @@ import numpy as np
 from scipy import special
 
 from .._typing import Array
-from ._asymptotics import Limit, check_parameter_count, diagonalise, in_chunks, swept_mass
+from ._asymptotics import (
+    Limit,
+    away_from_zero,
+    check_parameter_count,
+    diagonalise,
+    in_chunks,
+    swept_mass,
+)
 from ._boundaries import find_strips, top_two
 from ._gaussians import Gaussians
 
 # A row adds nothing to a component for which its posterior is below this.
 NEGLIGIBLE_POSTERIOR = 1e-6
+ROWS_FOR_ERROR = 5000
 
 
 def mixture_limit(X: Array, gaussians: Gaussians) -> Limit:
@@ -34,11 +42,11 @@ def mixture_limit(X: Array, gaussians: Gaussians) -> Limit:
     derivatives = _Scores(X, gaussians)
     # Neighbours in this order have the same few components in play.
     order = np.argsort(best * k + second, kind="stable")
-    hessian, scatter = _sandwich(derivatives, special.softmax(scores, axis=0), order, count)
+    posteriors = special.softmax(scores, axis=0)
+    hessian, scatter = _sandwich(derivatives, posteriors, order, count)
     eigenvalues, axes = diagonalise(hessian)
-    # J is a mean over all rows of terms of order 1.
-    se = len(X) ** -0.5
-    value = swept_mass(derivatives, strips, axes, np.maximum(eigenvalues, se), scatter)
+    se = _curvature_se(derivatives, posteriors, order, axes[:, 0])
+    value = swept_mass(derivatives, strips, axes, away_from_zero(eigenvalues, se), scatter)
     return Limit(value, float(eigenvalues[0]), se, sizes)
 
 
@@ -55,18 +63,24 @@ class _Scores:
     def at(self, i: int, rows: Array) -> Array:
         return self.gaussians.derivatives(i, self.X[rows])
 
+    def where_in_play(self, i: int, rows: Array, in_play: Array) -> Array:
+        """As `at`, with the other rows moved to the mean, where they cannot overflow."""
+        X = np.where(in_play[:, None], self.X[rows], self.gaussians.means[i])
+        return self.gaussians.derivatives(i, X)
+
 
 def _sandwich(scores: _Scores, posteriors: Array, order: Array, count: int) -> tuple[Array, Array]:
     """J and V. J is the identity less the mean covariance of a row's derivatives over its label."""
     own, shared = scores.gaussians.block_sizes
     products, mean = np.zeros((count, count)), np.zeros(count)
     within = np.zeros((len(posteriors), own + shared, own + shared))
-    for rows in in_chunks(order, count // 2):
+    for rows in in_chunks(order, count // 4):
         in_play = posteriors[:, rows] > NEGLIGIBLE_POSTERIOR
         active = np.flatnonzero(in_play.any(axis=1))
-        expected = np.zeros((len(active) * own + shared, len(rows)))
-        for place, i in enumerate(active):
-            terms, root = scores.at(i, rows), np.sqrt(posteriors[i, rows] * in_play[i])
+        expected = np.zeros((len(active) * own + shared, len(rows)), dtype=np.float32)
+        for place, i in enumerate(active.tolist()):
+            terms = scores.where_in_play(i, rows, in_play[i])
+            root = np.sqrt(posteriors[i, rows] * in_play[i], dtype=np.float32)
             terms *= root
             within[i] += terms @ terms.T
             terms *= root
@@ -81,3 +95,18 @@ def _sandwich(scores: _Scores, posteriors: Array, order: Array, count: int) -> t
         hessian[np.ix_(parameters, parameters)] -= block / len(order)
     products -= np.outer(mean, mean)
     return hessian, products
+
+
+def _curvature_se(scores: _Scores, posteriors: Array, order: Array, axis: Array) -> float:
+    """The standard error of J along one axis, from the spread of some rows' shares in it."""
+    shares = []
+    for rows in in_chunks(order[:: len(order) // ROWS_FOR_ERROR + 1], len(scores.parameters[0])):
+        weights = posteriors[:, rows]
+        slopes = np.array(
+            [
+                axis[parameters] @ scores.where_in_play(i, rows, weights[i] > NEGLIGIBLE_POSTERIOR)
+                for i, parameters in enumerate(scores.parameters)
+            ]
+        )
+        shares.append((weights * (slopes - (weights * slopes).sum(axis=0)) ** 2).sum(axis=0))
+    return float(np.concatenate(shares).std() / np.sqrt(len(order)))
