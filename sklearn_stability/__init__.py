@@ -6,6 +6,7 @@ from ._centroids._kernel_kmeans import KernelKMeans
 from ._scoring import stability_scorer
 from ._selection._limit import asymptotic_instability
 from ._spectral._clustering import NormalizedSpectralClustering
+from ._spectral._convergence import spectral_convergence
 from ._spectral._laplacian import graph_laplacian
 
 __version__ = "0.1.0"
@@ -16,6 +17,7 @@ __all__ = [
     "NormalizedSpectralClustering",
     "asymptotic_instability",
     "graph_laplacian",
+    "spectral_convergence",
     "stability_scorer",
     "switched_mass",
 ]

@@ -5,7 +5,8 @@ distances, and only pairs that could be neighbours are measured, from their diff
 float64. Rounding in the products can therefore cost time, but never changes the answer.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +15,7 @@ from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.parallel import Parallel, delayed
 
-from ._kernels._nearest import merge_dense, merge_sparse
+from ._kernels._nearest import merge_dense, merge_dense_mutually, merge_sparse
 from ._parallel import serial_blas
 from ._typing import Array, Matrix
 
@@ -58,6 +59,9 @@ def nearest_neighbors(
         tree = cKDTree(scaled, balanced_tree=False)
         search = _tree_search(tree)
         order = tree.indices if own else None  # neighbouring queries share cached leaves
+    elif own:
+        squared, indices = _dense_self_search(scaled, n_neighbors, n_threads)
+        return np.sqrt(squared) / unit, indices
     else:
         search = _dense_search(scaled)
 
@@ -81,13 +85,16 @@ def nearest_neighbors(
 
 def for_each_chunk(work: Callable[[slice], None], n_rows: int, size: int, n_threads: int) -> None:
     """Call `work` on successive slices of the rows, in threads that share this process's arrays."""
-    chunks = list(gen_batches(n_rows, size))
+    _run_all([partial(work, chunk) for chunk in gen_batches(n_rows, size)], n_threads)
+
+
+def _run_all(tasks: Sequence[Callable[[], None]], n_threads: int) -> None:
     with serial_blas():
-        if min(n_threads, len(chunks)) > 1:
-            Parallel(n_threads, require="sharedmem")(delayed(work)(chunk) for chunk in chunks)
+        if min(n_threads, len(tasks)) > 1:
+            Parallel(n_threads, require="sharedmem")(delayed(task)() for task in tasks)
         else:
-            for chunk in chunks:
-                work(chunk)
+            for task in tasks:
+                task()
 
 
 def _largest_magnitude(X: Matrix) -> float:
@@ -119,15 +126,14 @@ def _visiting_order(n_rows: int) -> Array:
     return np.random.default_rng(0).permutation(n_rows).astype(np.intp)
 
 
-def _dense_search(reference: Array) -> Search:
-    ids = _visiting_order(len(reference))
-    reference = reference[ids]
+def _float32_view(reference: Array) -> tuple[Callable[[Array], tuple[Array, Array]], float]:
+    """A conversion of rows to float32, and the factor by which it scales squared distances."""
     # The middle and spread of a few rows, by medians so that outliers do not move them.
     sample = reference[:63]
     middle = np.sort(sample, axis=0)[len(sample) // 2]
     spreads = np.sort(np.abs(sample - middle).max(axis=1))
     spread = max(spreads[len(sample) // 2] or spreads[-1] or 2.0**LARGEST_EXPONENT, 1e-100)
-    shrink = 1 - (reference.shape[1] + 16) * float(np.finfo(np.float32).eps)
+    shrink = 1 - 2 * (reference.shape[1] + 16) * float(np.finfo(np.float32).eps)
 
     def in_float32(rows: Array) -> tuple[Array, Array]:
         """The rows with a spare last column, and their squared norms less all rounding error."""
@@ -137,6 +143,14 @@ def _dense_search(reference: Array) -> Search:
         padded = np.ones((len(rows), rows.shape[1] + 1), dtype=np.float32)
         padded[:, :-1] = centred
         return padded, row_norms(centred, squared=True) * shrink - 1 / FLOAT32_REACH**2
+
+    return in_float32, spread**-2
+
+
+def _dense_search(reference: Array) -> Search:
+    ids = _visiting_order(len(reference))
+    reference = reference[ids]
+    in_float32, bound_unit = _float32_view(reference)
 
     tiles = []
     for tile in gen_batches(len(reference), TILE_ROWS):
@@ -150,9 +164,50 @@ def _dense_search(reference: Array) -> Search:
             exact, lists = queries[part], (best[part], best_ids[part])
             padded, norms = in_float32(exact)
             for factors, rows, row_ids in tiles:
-                merge_dense(padded @ factors, norms, spread**-2, exact, rows, row_ids, *lists)
+                merge_dense(padded @ factors, norms, bound_unit, exact, rows, row_ids, *lists)
 
     return search
+
+
+def _dense_self_search(rows: Array, n_neighbors: int, n_threads: int) -> tuple[Array, Array]:
+    """Squared distances and ids of each row's nearest other rows, from half of the products."""
+    ids = _visiting_order(len(rows))
+    rows = rows[ids]
+    in_float32, bound_unit = _float32_view(rows)
+    padded, norms = in_float32(rows)
+    left = np.column_stack([padded, norms.astype(np.float32)])
+    right = -2 * left
+    right[:, -2], right[:, -1] = norms, 1
+    best = np.full((len(rows), n_neighbors), np.inf)
+    best_ids = np.full(best.shape, len(rows), dtype=np.intp)
+    limits = np.empty(len(rows), dtype=np.float32)
+
+    def compare_within(tile: slice) -> None:
+        bounds, lists = left[tile] @ right[tile].T, (best[tile], best_ids[tile])
+        np.fill_diagonal(bounds, np.nan)  # fails every test, so no row is its own neighbour
+        no_offsets = np.zeros(len(bounds))
+        merge_dense(bounds, no_offsets, bound_unit, rows[tile], rows[tile], ids[tile], *lists)
+        with np.errstate(over="ignore"):
+            limits[tile] = best[tile, -1] * bound_unit
+
+    def compare(later: slice, earlier: slice) -> None:
+        for query in range(later.start, later.stop, TILE_ROWS):
+            for row in range(earlier.start, min(earlier.stop, query), TILE_ROWS):
+                bounds = left[query : query + TILE_ROWS] @ right[row : row + TILE_ROWS].T
+                merge_dense_mutually(
+                    bounds, bound_unit, rows, ids, query, row, best, best_ids, limits
+                )
+
+    for tile in gen_batches(len(rows), TILE_ROWS):
+        compare_within(tile)
+    # A round-robin tournament: no block is in two pairs of a round, so threads share no list.
+    blocks = list(gen_batches(len(rows), QUERIES_PER_TASK))
+    for turn in range(len(blocks)):
+        partners = ((first, (turn - first) % len(blocks)) for first in range(len(blocks)))
+        pairs = [(blocks[a], blocks[b]) for a, b in partners if a >= b]
+        _run_all([partial(compare, *pair) for pair in pairs], n_threads)
+    original_order = np.argsort(ids)
+    return best[original_order], best_ids[original_order]
 
 
 def _sparse_search(reference: Matrix) -> Search:

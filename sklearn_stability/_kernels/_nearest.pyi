@@ -11,6 +11,17 @@ def merge_dense(
     best: NDArray[np.float64],
     best_ids: NDArray[np.intp],
 ) -> None: ...
+def merge_dense_mutually(
+    bounds: NDArray[np.float32],
+    bound_unit: float,
+    rows: NDArray[np.float32],
+    ids: NDArray[np.float32],
+    first_query: int,
+    first_row: int,
+    best: NDArray[np.float32],
+    best_ids: NDArray[np.float32],
+    limits: NDArray[np.float32],
+) -> None: ...
 def merge_sparse(
     bounds: NDArray[np.float64],
     offsets: NDArray[np.float64],

@@ -1,11 +1,12 @@
 """Exact nearest neighbours, from cheap lower bounds on the squared distances.
 
-Both functions merge one tile of reference rows into the sorted lists `best` (squared distances)
+The functions merge one tile of reference rows into the sorted lists `best` (squared distances)
 and `best_ids`, which have shape (n_queries, n_neighbors). A pair is measured only if
 ``bounds[query, row] + offsets[query]`` is at most `bound_unit` times the query's worst entry.
 Among equal distances the lower id wins, so the order of the tiles does not matter.
 """
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
 # Bounds are tested this many at a time, without a branch, so that the test is vectorised.
@@ -33,6 +34,34 @@ cdef inline bint _any_within(const float* bounds, float limit) noexcept nogil:
     for step in range(RUN):
         count += bounds[step] <= limit
     return count != 0
+
+
+cdef inline bint _any_within_either(
+    const float* bounds, float limit, const float* limits
+) noexcept nogil:
+    cdef int count = 0, step
+    for step in range(RUN):
+        count += bounds[step] <= max(limit, limits[step])
+    return count != 0
+
+
+cdef inline float _likely_limit(const float* bounds, Py_ssize_t n_runs, int count) noexcept nogil:
+    """A value that at least `count` of the bounds do not exceed, and seldom many more."""
+    cdef float[RUN] lowest
+    cdef float limit = INFINITY
+    cdef Py_ssize_t run
+    cdef int step, other, rank
+    for step in range(RUN):
+        lowest[step] = INFINITY
+    for run in range(n_runs):
+        for step in range(RUN):
+            lowest[step] = min(lowest[step], bounds[run * RUN + step])
+    for step in range(RUN):
+        rank = 0
+        for other in range(RUN):
+            rank += lowest[other] <= lowest[step]
+        limit = min(limit, lowest[step] if rank >= count else <float>INFINITY)
+    return limit
 
 
 cdef inline double _squared_distance(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
@@ -63,23 +92,72 @@ def merge_dense(
 ):
     """Merge the dense `rows`, which are called `ids`, into each query's list."""
     cdef Py_ssize_t n_rows = rows.shape[0], n_features = rows.shape[1], last = best.shape[1] - 1
-    cdef Py_ssize_t query, run, start, stop, row
+    cdef Py_ssize_t query, sweep, run, start, stop, row
     cdef double squared
-    cdef float limit
+    cdef float floor, ceiling, limit
 
     with nogil:
         for query in range(queries.shape[0]):
-            limit = <float>(best[query, last] * bound_unit - offsets[query])
+            # An empty list would let every row in, so a first sweep takes only the likely ones.
+            floor, ceiling = -INFINITY, INFINITY
+            if best[query, last] == INFINITY and last < RUN // 2:
+                ceiling = _likely_limit(&bounds[query, 0], n_rows // RUN, last + 1)
+            for sweep in range(2):
+                limit = min(ceiling, <float>(best[query, last] * bound_unit - offsets[query]))
+                if limit <= floor:
+                    break
+                for run in range((n_rows + RUN - 1) // RUN):
+                    start = run * RUN
+                    stop = min(start + RUN, n_rows)
+                    if stop - start == RUN and not _any_within(&bounds[query, start], limit):
+                        continue
+                    for row in range(start, stop):
+                        if not (bounds[query, row] <= limit and bounds[query, row] > floor):
+                            continue
+                        squared = _squared_distance(&queries[query, 0], &rows[row, 0], n_features)
+                        _insert(&best[query, 0], &best_ids[query, 0], last, squared, ids[row])
+                        limit = min(limit, <float>(best[query, last] * bound_unit - offsets[query]))
+                floor, ceiling = ceiling, INFINITY
+
+
+def merge_dense_mutually(
+    const float[:, ::1] bounds,
+    double bound_unit,
+    const double[:, ::1] rows,
+    const Py_ssize_t[::1] ids,
+    Py_ssize_t first_query,
+    Py_ssize_t first_row,
+    double[:, ::1] best,
+    Py_ssize_t[:, ::1] best_ids,
+    float[::1] limits,
+):
+    """Merge two separate runs of `rows` into each other's lists, measuring each pair once.
+
+    The runs start at `first_query` and `first_row`, and `bounds` includes the offsets.
+    `limits` is each list's worst entry times `bound_unit`, and is kept up to date.
+    """
+    cdef Py_ssize_t n_rows = bounds.shape[1], n_features = rows.shape[1], last = best.shape[1] - 1
+    cdef Py_ssize_t query, run, start, stop, row, a, b
+    cdef double squared
+
+    with nogil:
+        for query in range(bounds.shape[0]):
+            a = first_query + query
             for run in range((n_rows + RUN - 1) // RUN):
                 start = run * RUN
                 stop = min(start + RUN, n_rows)
-                if stop - start == RUN and not _any_within(&bounds[query, start], limit):
+                if stop - start == RUN and not _any_within_either(
+                    &bounds[query, start], limits[a], &limits[first_row + start]
+                ):
                     continue
                 for row in range(start, stop):
-                    if bounds[query, row] <= limit:
-                        squared = _squared_distance(&queries[query, 0], &rows[row, 0], n_features)
-                        _insert(&best[query, 0], &best_ids[query, 0], last, squared, ids[row])
-                        limit = <float>(best[query, last] * bound_unit - offsets[query])
+                    b = first_row + row
+                    if bounds[query, row] <= max(limits[a], limits[b]):
+                        squared = _squared_distance(&rows[a, 0], &rows[b, 0], n_features)
+                        _insert(&best[a, 0], &best_ids[a, 0], last, squared, ids[b])
+                        _insert(&best[b, 0], &best_ids[b, 0], last, squared, ids[a])
+                        limits[a] = <float>(best[a, last] * bound_unit)
+                        limits[b] = <float>(best[b, last] * bound_unit)
 
 
 def merge_sparse(

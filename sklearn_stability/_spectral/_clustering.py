@@ -32,7 +32,7 @@ from .._validation import (
 from ._affinity import NEIGHBOR_GRAPHS, PRECOMPUTED
 from ._assignment import ASSIGNMENTS, apply_rule, fit_rule, number_by_size
 from ._diagnostics import graph_warnings
-from ._eigen import DEFAULT_TOLERANCE, EIGEN_SOLVERS
+from ._eigen import EIGEN_SOLVERS
 from ._embedding import (
     embed_by_landmarks,
     embed_exactly,
@@ -100,10 +100,10 @@ class NormalizedSpectralClustering(
         Eigenvectors in the embedding. None means `n_clusters`. "kmeans" groups all of them; the
         other assignments always use the first `n_clusters`.
     eigen_solver : {"arpack", "lobpcg", "amg"}, default=None
-        None chooses by the shape of the graph. "amg" needs the package pyamg. Small graphs are
-        always decomposed directly.
+        None chooses by the shape of the graph. "amg" is a built-in multigrid method. A solver
+        that does not converge hands over to the next, and small graphs are decomposed directly.
     eigen_tol : float or "auto", default="auto"
-        Tolerance of the eigensolver.
+        Roughly the error allowed in an eigenvector. "auto" is 1e-9 up to 1,000 rows, else 1e-5.
     n_init : int, default=10
         Starts of k-means, for ``assign_labels="kmeans"``.
     degree : float, default=3
@@ -386,7 +386,7 @@ class NormalizedSpectralClustering(
             laplacian=self.laplacian,
             n_landmarks=self._landmark_count(X.shape, count),
             eigen_solver=self.eigen_solver,
-            eigen_tol=DEFAULT_TOLERANCE if self.eigen_tol == "auto" else self.eigen_tol,
+            eigen_tol=None if self.eigen_tol == "auto" else self.eigen_tol,
             seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
             warn=warn,
         )

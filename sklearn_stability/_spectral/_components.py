@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from .._agreement import order_by_size
 from .._kernels._graph import dense_components
@@ -20,6 +20,8 @@ MEASURED_COMPONENTS, MEASURED_NODES = 100, 2000
 def find_components(affinity: Matrix, degrees: Array, mass: Array) -> Array:
     """Each node's component, numbered by falling mass. A sparse affinity must store no zeros."""
     if sparse.issparse(affinity):
+        if len(breadth_first_order(affinity, 0, return_predecessors=False)) == len(mass):
+            return np.zeros(len(mass), dtype=np.intp)  # the common case, at a third of the cost
         # In a symmetric graph the strong components are the components, and need no transpose.
         components = connected_components(affinity, connection="strong")[1]
     else:
@@ -38,21 +40,23 @@ def null_vectors(
 ) -> Array:
     """Up to `count` vectors, constant on each component and orthonormal under `volume`.
 
-    Any basis of the null space is valid, so this one is chosen to be useful. The smallest group
-    of components joins its nearest group, again and again, and each vector after the constant one
-    undoes one join, last first. The first k vectors therefore tell exactly k groups apart.
+    Any basis of the null space is valid, so this one is chosen to be useful. Groups of components
+    join their nearest group, the small and close ones first, and each vector after the constant
+    one undoes one join, last first. The first k vectors therefore tell exactly k groups apart.
     """
     n_groups = min(components.max() + 1, max(MEASURED_COMPONENTS, count))
     groups = _absorb_small(components, n_groups, nodes)
-    sizes, volumes = np.bincount(groups, mass), np.bincount(groups, volume)
+    sizes, volumes = np.bincount(groups, mass) / mass.sum(), np.bincount(groups, volume)
     # Without coordinates all gaps tie, and a group joins the smallest other one.
-    gaps = np.zeros((n_groups, n_groups)) if nodes is None else _gaps(groups, n_groups, nodes)
+    gaps = np.ones((n_groups, n_groups)) if nodes is None else _gaps(groups, n_groups, nodes)
+    np.fill_diagonal(gaps, np.inf)
     owner = np.arange(n_groups)
     basis = np.zeros((n_groups, n_groups))
     basis[:, 0] = volumes.sum() ** -0.5
     for column in range(n_groups - 1, 0, -1):
         alive = np.unique(owner)
-        small = alive[sizes[alive].argmin()]
+        # Size counts twice, or a few far outliers would outlast a real cluster.
+        small = alive[(sizes[alive] ** 2 * gaps[np.ix_(alive, alive)].min(axis=1)).argmin()]
         others = alive[alive != small]
         near = others[np.lexsort((sizes[others], gaps[small, others]))[0]]
         inside, outside = volumes[owner == small].sum(), volumes[owner == near].sum()
@@ -61,6 +65,7 @@ def null_vectors(
         owner[owner == small] = near
         sizes[near] += sizes[small]
         gaps[near] = gaps[:, near] = np.minimum(gaps[near], gaps[small])
+        gaps[near, near] = np.inf
     return basis[:, :count][groups]
 
 
@@ -76,7 +81,7 @@ def _absorb_small(components: Array, n_groups: int, nodes: Matrix | None) -> Arr
 
 def _gaps(groups: Array, n_groups: int, nodes: Matrix) -> Array:
     """The shortest distance between each two groups, on evenly spaced nodes of each."""
-    gaps = np.zeros((n_groups, n_groups))
+    gaps = np.tri(n_groups, k=-1)
     if n_groups > 2:
         members = [np.flatnonzero(groups == group) for group in range(n_groups)]
         members = [ids[:: 1 + len(ids) * n_groups // MEASURED_NODES] for ids in members]

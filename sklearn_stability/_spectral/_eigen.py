@@ -1,174 +1,85 @@
-"""The smallest eigenpairs of a symmetric Laplacian, beyond its known null space."""
+"""Choosing an eigensolver, and falling back on the next one if it does not converge."""
 
-import inspect
-import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.linalg.blas import dsymv
-from scipy.sparse.csgraph import breadth_first_order
-from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh, lobpcg, splu
 
-from .._typing import Array, Matrix
 from .._validation import check_memory
-from ._laplacian import assemble
+from ._eigenproblem import Eigenpairs, Eigenproblem, NotConvergedError, widest_front
+from ._inverses import interruptibly
+from ._lanczos import lanczos, shift_invert
+from ._lobpcg import lobpcg, multigrid
 
-Operator = Callable[[Array], Array]
-Eigenpairs = tuple[Array, Array]
+Method = Callable[[Eigenproblem, int, float, np.random.Generator], Eigenpairs]
 
 EIGEN_SOLVERS = (None, "arpack", "lobpcg", "amg")
-DEFAULT_TOLERANCE = 1e-8
 # A full decomposition is the fastest method up to this many nodes, or nodes per eigenvector.
-DIRECT_NODES, DIRECT_NODES_PER_VECTOR = 200, 6
-# Makes the Laplacian, scaled to a largest diagonal entry of about 1, safe to factorise.
-SHIFT = 1e-10
-MAX_LANCZOS_RESTARTS = 300
-MAX_LOBPCG_STEPS = 1000
-
-
-class NotConvergedError(ValueError):
-    """An iteration ended without eigenvectors that can be trusted."""
-
-
-@dataclass
-class Eigenproblem:
-    """The matrix ``diag(diagonal) - scale[:, None] * affinity * scale``, with spectrum in [0, 2].
-
-    The orthonormal columns of `null` span its null space.
-    """
-
-    affinity: Matrix
-    diagonal: Array
-    scale: Array
-    null: Array
-
-    @cached_property
-    def matrix(self) -> Matrix:
-        return assemble(self.affinity, self.diagonal, 1 / self.scale, self.scale)
-
-    def multiply(self, x: Array) -> Array:
-        if sparse.issparse(self.affinity):
-            return self.matrix @ x
-        # A dense Laplacian is not formed, and symv reads only one triangle of the affinity.
-        if x.ndim == 1:
-            return self.diagonal * x - self.scale * dsymv(1.0, self.affinity.T, self.scale * x)
-        scale = self.scale[:, None]
-        return self.diagonal[:, None] * x - scale * (self.affinity @ (scale * x))
+DIRECT_NODES, DIRECT_NODES_PER_VECTOR = 150, 8
+# Factorising is fastest if the graph's widest front is narrow. It is also if the graph is like a
+# planar one, whose squared front is some tens of times its nodes, and many vectors share the cost.
+NARROW_FRONT, PLANAR, FACTORED_AREA = 200, 60, 50_000
+FACTORED_DENSE_NODES = 10_000
+# Multigrid beats Lanczos on a graph that is at least this many fronts deep.
+DEEP = 8
+LAST_RESORT_RESTARTS = 600
+# The default tolerance. Small graphs get more digits, which cost them next to nothing.
+LARGE_GRAPH, LARGE_TOLERANCE, SMALL_TOLERANCE = 1000, 1e-5, 1e-9
+REMEDY = "Lower n_clusters or n_components, or set n_landmarks."
 
 
 def smallest_eigenpairs(
-    problem: Eigenproblem, count: int, solver: str | None, tol: float, rng: np.random.Generator
+    problem: Eigenproblem,
+    count: int,
+    solver: str | None,
+    tol: float | None,
+    rng: np.random.Generator,
 ) -> Eigenpairs:
     """The `count` smallest eigenvalues outside the null space, ascending, and their vectors."""
-    n_nodes, n_null = problem.null.shape
-    if n_nodes <= max(DIRECT_NODES, DIRECT_NODES_PER_VECTOR * (count + n_null)):
+    n_nodes, n_vectors = problem.n_nodes, count + problem.null.shape[1]
+    if n_nodes <= max(DIRECT_NODES, DIRECT_NODES_PER_VECTOR * n_vectors):
         return _direct(problem, count)
-    check_memory(
-        8.0 * n_nodes * (6 * count + 40),
-        f"Finding {count + n_null:,} eigenvectors of {n_nodes:,} rows",
-        "Lower n_clusters or n_components, or set n_landmarks.",
+    if tol is None:
+        tol = LARGE_TOLERANCE if n_nodes > LARGE_GRAPH else SMALL_TOLERANCE
+    what = f"Finding {n_vectors:,} eigenvectors of {n_nodes:,} rows"
+    check_memory(160.0 * n_nodes * (count + 2), what, REMEDY)
+    failures = []
+    for method in _methods(problem, count, solver):
+        try:
+            return method(problem, count, tol, rng)
+        except NotConvergedError as failure:
+            failures.append(str(failure))
+    raise ValueError(
+        f"The eigensolver did not converge to eigen_tol={tol:g}: {'; '.join(failures)}. "
+        "Raise eigen_tol, link the rows more widely, or set n_landmarks."
     )
-    if solver in ("lobpcg", "amg"):
-        return _lobpcg(problem, count, solver, tol, rng)
-    methods = [_lanczos, _shift_invert]
-    if sparse.issparse(problem.affinity) and _is_thin(problem):
-        methods.reverse()
-    try:
-        return methods[0](problem, count, tol, rng)
-    except NotConvergedError:
-        return methods[1](problem, count, tol, rng)
+
+
+def _methods(problem: Eigenproblem, count: int, solver: str | None) -> list[Method]:
+    """The methods to try, the most promising first."""
+    methods: list[Method] = [lobpcg, shift_invert]
+    if problem.is_sparse:
+        front, n_nodes = widest_front(problem.affinity), problem.n_nodes
+        if front <= NARROW_FRONT or front**2 <= min(PLANAR * n_nodes, FACTORED_AREA * count):
+            methods = [shift_invert, multigrid]
+        elif n_nodes >= DEEP * front:
+            methods = [multigrid, shift_invert]
+        else:
+            methods = [lanczos, multigrid, shift_invert]
+    elif problem.n_nodes > FACTORED_DENSE_NODES:
+        methods = [lobpcg, lanczos, shift_invert]
+    methods.append(partial(lanczos, max_restarts=LAST_RESORT_RESTARTS))
+    if solver is None:
+        return methods
+    arpack = lanczos if methods[0] in (lanczos, lobpcg) else shift_invert
+    chosen: dict[str, Method] = {"arpack": arpack, "lobpcg": lobpcg, "amg": multigrid}
+    return list(dict.fromkeys([chosen[solver], *methods]))
 
 
 def _direct(problem: Eigenproblem, count: int) -> Eigenpairs:
-    n_nodes = len(problem.diagonal)
-    check_memory(
-        24.0 * n_nodes**2,
-        f"A full eigendecomposition of {n_nodes:,} rows",
-        "Lower n_clusters or n_components, or set n_landmarks.",
-    )
+    what = f"A full eigendecomposition of {problem.n_nodes:,} rows"
+    check_memory(48.0 * problem.n_nodes**2, what, REMEDY)
     lifted = 3 * problem.null @ problem.null.T  # moves the null space above the spectrum
-    lifted += problem.matrix.toarray() if sparse.issparse(problem.matrix) else problem.matrix
-    values, vectors = linalg.eigh(lifted, driver="evd", overwrite_a=True)
+    lifted += problem.matrix.toarray() if problem.is_sparse else problem.matrix
+    values, vectors = interruptibly(np.linalg.eigh, lifted)
     return values[:count], vectors[:, :count]
-
-
-def _widest_front(problem: Eigenproblem) -> int:
-    widest = 1
-    for column in problem.null.T:
-        start = np.abs(column).argmax()
-        order, parents = breadth_first_order(problem.affinity, start)
-        position = np.empty(len(parents), dtype=np.intp)
-        position[order] = np.arange(len(order))
-        widest = max(widest, (position[order[1:]] - position[parents[order[1:]]]).max(initial=0))
-    return widest
-
-
-def _is_thin(problem: Eigenproblem) -> bool:
-    return _widest_front(problem) ** 2 < 60 * len(problem.diagonal)
-
-
-def _lanczos(problem: Eigenproblem, count: int, tol: float, rng: np.random.Generator) -> Eigenpairs:
-    values, vectors = _largest(lambda x: 3 * x - problem.multiply(x), problem.null, count, tol, rng)
-    return 3 - values, vectors
-
-
-def _shift_invert(
-    problem: Eigenproblem, count: int, tol: float, rng: np.random.Generator
-) -> Eigenpairs:
-    shifted = sparse.csr_matrix(problem.matrix) + SHIFT * sparse.identity(len(problem.diagonal))
-    factors = splu(shifted.T, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-    values, vectors = _largest(factors.solve, problem.null, count, tol, rng)
-    return 1 / values - SHIFT, vectors
-
-
-def _largest(
-    operator: Operator, null: Array, count: int, tol: float, rng: np.random.Generator
-) -> Eigenpairs:
-    return _arpack(operator, null, count, tol, rng)
-
-
-def _arpack(
-    operator: Operator, known: Array, count: int, tol: float, rng: np.random.Generator
-) -> Eigenpairs:
-    """The largest eigenpairs of a positive operator, orthogonal to the `known` vectors."""
-    n_nodes, known = len(known), np.asfortranarray(known)
-
-    def project(x: Array) -> Array:
-        return x - known.dot(x.dot(known))
-
-    # From SciPy 1.17, ARPACK draws its restarts from a generator, which is unseeded by default.
-    seeding = {"rng": rng} if "rng" in inspect.signature(eigsh).parameters else {}
-    try:
-        values, vectors = eigsh(
-            LinearOperator(
-                (n_nodes, n_nodes), lambda x: project(operator(project(x))), dtype=float
-            ),
-            count,
-            which="LA",
-            v0=project(rng.standard_normal(n_nodes)),
-            tol=tol,
-            maxiter=MAX_LANCZOS_RESTARTS,
-            **seeding,
-        )
-    except ArpackError as error:
-        raise NotConvergedError(f"The eigensolver did not converge: {error}") from error
-    return values[::-1], vectors[:, ::-1]
-
-
-def _lobpcg(
-    problem: Eigenproblem, count: int, solver: str, tol: float, rng: np.random.Generator
-) -> Eigenpairs:
-    start = rng.standard_normal((len(problem.diagonal), count))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return lobpcg(
-            problem.multiply,
-            start,
-            Y=problem.null,
-            tol=tol,
-            largest=False,
-            maxiter=MAX_LOBPCG_STEPS,
-        )

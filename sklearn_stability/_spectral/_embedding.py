@@ -14,7 +14,7 @@ from .._neighbors import nearest_neighbors
 from .._typing import Array, Matrix
 from .._validation import check_memory
 from ._affinity import NEIGHBOR_GRAPHS, PRECOMPUTED, link_nodes, link_rows
-from ._landmarks import LINKS_PER_ROW, choose_landmarks, link_to_landmarks
+from ._landmarks import LINKS_PER_ROW, choose_landmarks, link_landmarks, link_to_landmarks
 from ._matrix_checks import symmetrized
 from ._rows import fingerprints, first_of_each, look_up
 from ._spectrum import solve_spectrum
@@ -80,10 +80,9 @@ def embed_by_landmarks(
     )
     graph.nodes = choose_landmarks(X, weight, graph.n_landmarks, rng, n_threads)
     chunks = gen_batches(len(weight), _rows_per_chunk(graph, X))
-    links = sparse.vstack([link_to_landmarks(graph, X[rows], n_threads) for rows in chunks], "csr")
-    weighted_links = links.copy()
-    weighted_links.data *= np.repeat(weight, np.diff(links.indptr))
-    shared = (links.T @ weighted_links).tocsr()
+    parts = [link_to_landmarks(graph, X[rows], n_threads) for rows in chunks]
+    links = sparse.vstack([part for part, _ in parts], "csr")
+    shared = link_landmarks(links, np.concatenate([widths for _, widths in parts]), weight)
     graph.mass = np.ones(shared.shape[0])
     graph.update(
         solve_spectrum(
@@ -115,7 +114,7 @@ def embed_in_chunks(graph: Bunch, X: Matrix, n_threads: int) -> Iterator[tuple[s
     for rows in gen_batches(X.shape[0], _rows_per_chunk(graph, X)):
         chunk = X[rows]
         if graph.n_landmarks is not None:
-            links = link_to_landmarks(graph, chunk, n_threads)
+            links, _ = link_to_landmarks(graph, chunk, n_threads)
             yield rows, _through_landmarks(graph, links, chunk, n_threads)
             continue
         node = look_up(fingerprints(chunk), graph.prints, graph.print_order)
@@ -182,7 +181,7 @@ def _through_landmarks(graph: Bunch, links: Matrix, X: Matrix, n_threads: int) -
 
 
 def _between_rows(affinity: Matrix, weighted: Array, node_of: Array, n_rows: int) -> Matrix:
-    """The affinity with a row and column per training row, or None if repeats make it too big."""
+    """The affinity with a row and column per training row, unless repeats make that too big."""
     if affinity.shape[0] == n_rows:
         return affinity
     copies = np.bincount(node_of).astype(float)

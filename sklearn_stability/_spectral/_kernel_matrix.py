@@ -18,7 +18,7 @@ from ._matrix_checks import check_not_negative
 Kernel = str | Callable[..., float]
 
 # A tile stays in the cache from the product, through the exponential, to both of its copies.
-TILE = 256
+TILE = 192
 # Up to this squared norm, a matrix product gives the exponent to 1e-9.
 LARGEST_SAFE_NORM = 1e6
 # Smaller exponents give exactly 0, where exp and later products would meet slow subnormals.

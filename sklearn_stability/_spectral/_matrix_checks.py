@@ -10,7 +10,7 @@ from sklearn.utils import gen_batches
 from .._typing import Matrix
 from .._validation import check_memory
 
-# Asymmetry up to this share of the largest entry is rounding, even in float32.
+# Asymmetry up to this share of the largest entry is rounding, and not worth a warning.
 ASYMMETRY_TOLERANCE = 1e-5
 TILE = 128
 PROBED_ROWS = 60
@@ -33,9 +33,9 @@ def check_not_negative(matrix: Matrix, name: str) -> None:
 def symmetrized(affinity: Matrix, *, warn: bool = True) -> Matrix:
     """The affinity itself if it is symmetric, and otherwise its mean with its transpose."""
     asymmetry = _largest_asymmetry(affinity)
-    if asymmetry == 0 or asymmetry <= ASYMMETRY_TOLERANCE * affinity.max():
+    if asymmetry == 0:
         return affinity
-    if warn:
+    if warn and asymmetry > ASYMMETRY_TOLERANCE * affinity.max():
         warnings.warn(
             f"The affinity is not symmetric: an entry differs from its mirror by {asymmetry:g}. "
             "Its mean with its transpose is used. If it holds distances to neighbours, use "
@@ -66,11 +66,20 @@ def looks_like_distances(affinity: Matrix) -> bool:
 
 
 def _largest_asymmetry(affinity: Matrix) -> float:
+    """The largest difference between mirrored entries; 0 if a dense matrix has only rounding."""
     if sparse.issparse(affinity):
-        return float((affinity - affinity.T).data.max(initial=0))
-    tiles = list(gen_batches(len(affinity), TILE))
-    return max(
-        float(np.abs(affinity[rows, columns] - affinity[columns, rows].T).max())
-        for position, rows in enumerate(tiles)
-        for columns in tiles[position:]
-    )
+        mirror = affinity.T.tocsr()
+        parts = ("indptr", "indices", "data")
+        if all(np.array_equal(getattr(affinity, part), getattr(mirror, part)) for part in parts):
+            return 0.0
+        return float((affinity - mirror).data.max(initial=0))
+    tiles, largest = list(gen_batches(len(affinity), TILE)), 0.0
+    rounding = 1000 * np.finfo(affinity.dtype).eps
+    for position, rows in enumerate(tiles):
+        for columns in tiles[position:]:
+            tile, mirror = affinity[rows, columns], affinity[columns, rows].T
+            if not np.array_equal(tile, mirror):
+                difference = np.abs(tile - mirror)
+                if (difference > rounding * tile).any():
+                    largest = max(largest, float(difference.max()))
+    return largest

@@ -8,7 +8,8 @@ from .._neighbors import nearest_neighbors
 from .._typing import Array, Matrix
 from .._validation import check_memory
 from ._components import find_components, find_strays, null_vectors
-from ._eigen import Eigenproblem, smallest_eigenpairs
+from ._eigen import smallest_eigenpairs
+from ._eigenproblem import Eigenproblem, times_vector
 from ._rows import canonical
 
 # A node below this share of the mean volume has its entries recomputed from its neighbours'.
@@ -24,7 +25,7 @@ def solve_spectrum(
     *,
     normalized: bool,
     solver: str | None,
-    tol: float,
+    tol: float | None,
     rng: np.random.Generator,
 ) -> Bunch:
     """Up to `count` eigenpairs of the random-walk or the unnormalized Laplacian.
@@ -84,7 +85,7 @@ def solve_spectrum(
 
 def _degrees(affinity: Matrix, mass: Array) -> Array:
     with np.errstate(over="ignore"):
-        degrees = affinity @ mass
+        degrees = times_vector(affinity, mass)
         volume = (mass * degrees)[degrees > 0]
         if len(volume) and not (volume.min() > 1e-300 and volume.sum() < 1e300):
             raise ValueError(
