@@ -4,7 +4,9 @@ from ._agreement import switched_mass
 from ._centroids._bregman import BregmanKMeans
 from ._centroids._kernel_kmeans import KernelKMeans
 from ._scoring import stability_scorer
+from ._selection._instability import estimate_instability, instability_curve
 from ._selection._limit import asymptotic_instability
+from ._selection._selector import StabilityKSelector
 from ._spectral._clustering import NormalizedSpectralClustering
 from ._spectral._convergence import spectral_convergence
 from ._spectral._laplacian import graph_laplacian
@@ -15,8 +17,11 @@ __all__ = [
     "BregmanKMeans",
     "KernelKMeans",
     "NormalizedSpectralClustering",
+    "StabilityKSelector",
     "asymptotic_instability",
+    "estimate_instability",
     "graph_laplacian",
+    "instability_curve",
     "spectral_convergence",
     "stability_scorer",
     "switched_mass",

@@ -43,7 +43,7 @@ def switched_mass(
     >>> switched_mass([0, 0, 1, 1], ["b", "b", "b", "a"])
     0.25
     """
-    a, b = _encode(labels_a, "labels_a"), _encode(labels_b, "labels_b")
+    a, b = encode_labels(labels_a, "labels_a"), encode_labels(labels_b, "labels_b")
     if len(a) != len(b):
         raise ValueError(f"labels_a and labels_b differ in length: {len(a)} and {len(b)}.")
     weight = check_sample_weight(sample_weight, len(a))
@@ -76,7 +76,8 @@ def order_by_size(labels: Array, n_clusters: int, weight: Array | None = None) -
     return np.lexsort((first_row, -np.bincount(labels, weight, minlength=n_clusters)))
 
 
-def _encode(labels: ArrayLike, name: str) -> Array:
+def encode_labels(labels: ArrayLike, name: str) -> Array:
+    """Any numbers or strings as 0, 1, ..., in their sorted order."""
     values = np.asarray(labels)
     if values.ndim != 1 or values.size == 0:
         raise ValueError(f"{name} must be 1-D and not empty; got shape {values.shape}.")
@@ -87,6 +88,13 @@ def _encode(labels: ArrayLike, name: str) -> Array:
     if (distinct != distinct).any():
         raise ValueError(f"{name} contains NaN, which is not a label.")
     return codes.astype(np.int32)
+
+
+def encode_clusters(labels: Array) -> Array:
+    """A clusterer's labels as 0, 1, ..., with negative ones, which mean noise, as -1."""
+    distinct, codes = np.unique(labels, return_inverse=True)
+    n_negative = np.count_nonzero(distinct < 0) if distinct.dtype.kind in "if" else 0
+    return np.maximum(codes - n_negative, -1).astype(np.int32)
 
 
 def _match_many_clusters(a: Array, b: Array, weight: Array, n_labels: int) -> Array:

@@ -44,7 +44,7 @@ class Points:
 
     def _set_dense(self, X: Array) -> None:
         self.X = np.require(X, requirements=["C", "A"])
-        sample = np.asarray(X[:: max(len(X) // ROWS_FOR_MEDIAN, 1)], dtype=np.float64)
+        sample = np.asarray(self.X[:: max(len(X) // ROWS_FOR_MEDIAN, 1)], dtype=np.float64)
         self.middle = np.sort(sample, axis=0)[len(sample) // 2]
         spreads = np.sort(np.abs(sample - self.middle).max(axis=1))
         self.spread = max(spreads[len(sample) // 2] or spreads[-1] or 1.0, 1e-150)
@@ -72,6 +72,10 @@ class Points:
         link = None if self.euclidean else self.divergence.link
         arrays = self.X.data, self.indices, self.indptr
         return SparseRows(*arrays, self.X.shape[1], index, weight, self.potential, link)
+
+    def centred(self) -> Matrix:
+        """The rows in float64, near enough to the origin for products of them to be precise."""
+        return self.X if sparse.issparse(self.X) else self.X - self.middle
 
     def inward(self, centres: Array) -> Array:
         """Centres in the user's coordinates, as the kernels need them."""

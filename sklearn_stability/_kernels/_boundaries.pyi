@@ -1,0 +1,13 @@
+from collections.abc import Sequence
+
+from .._typing import Array
+
+def measure_boundaries(
+    scores: Array,
+    k_values: Sequence[int] | Array,
+    weight: Array,
+    dither: Array,
+    centres: Array | None = None,
+    steps: Array | None = None,
+    max_slope: float = ...,
+) -> Array: ...

@@ -1,0 +1,83 @@
+"""From the fits of all resamples to one row of statistics for each k."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._typing import Array
+from ._comparison import compare_fits
+from ._resampling import Resamples
+
+# The doubt about a k is log(worst-cluster instability + FLOOR) + STRIP_WEIGHT * strip mass.
+# Below the floor, a more stable cluster is no better.
+INSTABILITY_FLOOR = 0.1
+STRIP_WEIGHT = 45.0
+# The strip mass of a cut through flat density.
+FLAT_STRIP_MASS = 0.118
+
+
+@dataclass
+class Evidence:
+    """A table with one row for each k that enough fits reached, and those fits' positions."""
+
+    table: dict[str, Array]
+    usable: dict[int, Array]
+    most_typical: dict[int, int]
+
+
+def doubt(worst: Array | float, strip: Array | float) -> Array:
+    """Low where every cluster comes back and every boundary lies in a gap."""
+    return np.log(worst + INSTABILITY_FLOOR) + STRIP_WEIGHT * np.asarray(strip)
+
+
+def weigh_evidence(
+    k_values: Array,
+    labels: Array,
+    boundaries: Array,
+    succeeded: Array,
+    weight: Array,
+    resamples: Resamples,
+) -> Evidence:
+    """Summarise fits at k > 1. The three arrays are indexed by k, and then by resample."""
+    rows: list[Sequence[float]] = [(1, 0, 0, 0, 0, 0, 1, 0)]
+    usable, most_typical = {}, {}
+    for position, k in enumerate(k_values.tolist()):
+        fits = np.flatnonzero(succeeded[position])
+        blocks = resamples.blocks[fits]
+        if 2 * len(fits) < succeeded.shape[1] or len(set(blocks)) == len(blocks):
+            continue
+        pairs = compare_fits(labels[position, fits], k, weight, blocks)
+        usable[k], most_typical[k] = fits, int(fits[pairs.most_typical()])
+        # Medians, so that a few bad local optima do not count.
+        measures = boundaries[position, fits]
+        strip, valley, modes = _quartiles(measures)[1]
+        strips = (measures[pairs.first, 0] + measures[pairs.second, 0]) / 2
+        low, _, high = _quartiles(doubt(pairs.worst, strips))
+        instability = pairs.switched.mean(), pairs.standard_error()
+        rows.append((k, *instability, _quartiles(pairs.worst)[1], strip, valley, modes, high - low))
+
+    k, instability, error, worst, strip, valley, modes, spread = np.array(rows, dtype=float).T
+    # Where no larger k could be fitted, it counts as a cut that never comes back.
+    doubts = np.append(doubt(worst, strip), doubt(1, FLAT_STRIP_MASS))
+    spread = np.append(spread, 0) / 1.35  # from quartiles to a standard deviation
+    rivals = [row + doubts[row:-1].argmin() for row in range(1, len(k))] + [len(k)]
+    table = {
+        "k": k.astype(int),
+        "instability": instability,
+        "instability_se": error,
+        "scaled_instability": instability * resamples.scale,
+        "worst_cluster_instability": worst,
+        "strip_mass": strip,
+        "valley_z": valley,
+        "n_modes": modes.astype(int),
+        "evidence": np.where(k > 1, doubts[rivals] - doubts[:-1], 0),
+        "evidence_se": np.where(k > 1, np.hypot(spread[rivals], spread[:-1]), 0),
+    }
+    return Evidence(table, usable, most_typical)
+
+
+def _quartiles(values: Array) -> Array:
+    """Along the first axis. `numpy.quantile` would take longer than the fits of a small table."""
+    ordered, last = np.sort(values, axis=0), len(values) - 1
+    return (ordered[np.arange(1, 4) * last // 4] + ordered[-(-np.arange(1, 4) * last // 4)]) / 2

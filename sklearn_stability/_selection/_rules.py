@@ -1,0 +1,89 @@
+"""From the table of evidence to a ranking of the candidates and a verdict."""
+
+from collections.abc import Callable
+from numbers import Real
+
+import numpy as np
+
+from .._typing import Array
+
+Table = dict[str, Array]
+Rule = str | Callable[[Table], int]
+
+RULES = ("cliff", "min_instability")
+# A cluster that loses half of its rows from fit to fit has not come back.
+MAX_WORST_INSTABILITY = 0.5
+# Boundaries must lie in valleys. Slight ones will do at a cliff; elsewhere they must be deep,
+# which means that the average boundary alone has this z-score.
+MIN_VALLEY_Z = 0.9
+MIN_CLIFF = 1.5
+DEEP_VALLEY_Z = 1.7
+# A valley z-score this close to its bar could have fallen on the other side.
+VALLEY_Z_NOISE = 0.3
+
+
+def is_supported(table: Table, slack: float = 0.0) -> Array:
+    """Which k have clusters that all come back, with density valleys between them."""
+    k, valley = table["k"], table["valley_z"] - slack
+    at_cliff = (table["evidence"] > MIN_CLIFF) & (valley > MIN_VALLEY_Z)
+    deep = valley > DEEP_VALLEY_Z * np.sqrt(k - 1)
+    return (k > 1) & _comes_back(table) & (at_cliff | deep)
+
+
+def rank_by_cliff(table: Table) -> Array:
+    """Rows from best to worst: the supported k by evidence, and one cluster if there is none."""
+    supported, is_one = is_supported(table), table["k"] == 1
+    order = np.lexsort((-table["evidence"], ~_comes_back(table), ~supported))
+    if not supported.any():
+        return _put_first(order, is_one)
+    if not is_supported(table, VALLEY_Z_NOISE).any():
+        return np.concatenate([order[:1], _put_first(order[1:], is_one)])
+    return order
+
+
+def rank_candidates(table: Table, rule: Rule) -> Array:
+    """The rank of each row under the rule, from 1."""
+    order = rank_by_cliff(table)
+    if rule == "min_instability":
+        order = np.lexsort((table["instability"], table["k"] == 1))
+    elif callable(rule):
+        copy = {name: column.copy() for name, column in table.items()}
+        chosen = rule({**copy, "rank": np.argsort(order) + 1})
+        if not isinstance(chosen, Real) or chosen not in table["k"]:
+            raise ValueError(f"rule must return one of {table['k'].tolist()}; got {chosen!r}.")
+        order = _put_first(order, table["k"] == chosen)
+    return np.argsort(order) + 1
+
+
+def runs_past(table: Table, largest: int) -> bool:
+    """Whether a table that looks beyond the candidate `largest` finds more clusters there."""
+    best = table["k"][rank_by_cliff(table)[0]]
+    # The last row has nothing beyond it to be compared with.
+    return bool(table["n_modes"].max() > largest or largest < best < table["k"][-1])
+
+
+def verdict(table: Table) -> str:
+    """What the candidates' evidence says, given that their range is wide enough."""
+    supported = is_supported(table)
+    if not supported.any():
+        return "no_clusters"
+    if not is_supported(table, VALLEY_Z_NOISE).any():
+        return "ambiguous"
+    if supported.sum() == 1:
+        return "clusters"
+    best_two = rank_by_cliff(table)[:2]
+    lead = -np.diff(table["evidence"][best_two])[0]
+    return "clusters" if lead > np.hypot(*table["evidence_se"][best_two]) else "ambiguous"
+
+
+def take_rows(table: Table, rows: Array) -> Table:
+    """Some rows of a table."""
+    return {name: column[rows] for name, column in table.items()}
+
+
+def _comes_back(table: Table) -> Array:
+    return table["worst_cluster_instability"] < MAX_WORST_INSTABILITY
+
+
+def _put_first(order: Array, chosen: Array) -> Array:
+    return order[np.argsort(~chosen[order], kind="stable")]

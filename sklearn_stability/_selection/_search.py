@@ -1,0 +1,142 @@
+"""The search over k: which candidates to fit, when to widen them, and what had to be dropped."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._parallel import serial_worker
+from .._typing import Array
+from .._validation import check_count, check_memory
+from ._dispatch import Complaint
+from ._evidence import Evidence, weigh_evidence
+from ._pool import Pool
+from ._resampling import Resamples
+from ._rules import Table, runs_past, take_rows
+from ._trials import KMeansTrials, Trial
+
+# The default candidates end here, and widen as far as the second number.
+USUAL_LARGEST_K = 12
+WIDEST_K = 64
+# The evidence for a k comes from the fits beyond it.
+LOOK_AHEAD = 2
+# Cutting one resample this finely counts its modes, since pieces of one mode join up again.
+SCOUT_K = np.array([16, 24, 36, 54, 72])
+
+
+@dataclass
+class Search:
+    """The last round of fits. `labels` is indexed by position in `fitted`, resample and row."""
+
+    table: Table
+    evidence: Evidence
+    fitted: Array
+    labels: Array
+    range_too_small: bool
+    dropped: dict[int, str]
+    complaints: list[Complaint]
+
+    def labels_at(self, k: int, fits: Array | int) -> Array:
+        """The labels that some resamples' fits at k give to the pool."""
+        return self.labels[np.searchsorted(self.fitted, k), fits]
+
+
+def check_k_values(k_values: Any) -> Array | None:
+    """The user's candidates, distinct and rising."""
+    if k_values is None:
+        return None
+    if isinstance(k_values, str) or not hasattr(k_values, "__len__") or len(k_values) == 0:
+        raise ValueError(f"k_values must be a non-empty sequence of integers; got {k_values!r}.")
+    return np.unique([min(check_count(k, "Each of k_values"), 2**31) for k in k_values])
+
+
+def search_k(
+    k_values: Array | None,
+    pool: Pool,
+    resamples: Resamples,
+    run_trials: Callable[[Array], list[Trial]],
+) -> Search:
+    """Fit the given candidates, or the default ones over as wide a range as the data needs."""
+    capacity = min(np.count_nonzero(pool.is_kept[np.unique(rows)]) for rows in resamples.rows)
+    n_modes = _scout_modes(pool, resamples, capacity)
+    if k_values is not None:
+        search = _fit_round(k_values, capacity, pool, resamples, run_trials)
+        search.range_too_small |= n_modes > max(_with_room(k_values[-1]), USUAL_LARGEST_K)
+        return search
+
+    widest = max(min(WIDEST_K, capacity // 2), 1)
+    largest = max(USUAL_LARGEST_K, _with_room(n_modes))
+    while True:
+        candidates = np.arange(1, min(largest, widest) + 1)
+        search = _fit_round(candidates, capacity, pool, resamples, run_trials)
+        if not search.range_too_small or largest >= widest:
+            return search
+        largest = min(2 * largest, widest)
+
+
+def _with_room(n_modes: int) -> int:
+    """The most clusters that so many modes may stand for, as overlapping ones count once."""
+    return int(1.4 * n_modes + 2)
+
+
+def _scout_modes(pool: Pool, resamples: Resamples, capacity: int) -> int:
+    k_values = SCOUT_K[capacity >= 3 * SCOUT_K]
+    if pool.points is None or not len(k_values):
+        return 1
+    with serial_worker():
+        trial = KMeansTrials(pool)(resamples.rows[0], resamples.seeds[0], k_values)
+    return int(trial.boundaries[:, 2].max())
+
+
+def _fit_round(
+    candidates: Array,
+    capacity: int,
+    pool: Pool,
+    resamples: Resamples,
+    run_trials: Callable[[Array], list[Trial]],
+) -> Search:
+    too_many = f"a sample has only {capacity} rows"
+    dropped = dict.fromkeys(candidates[candidates > max(capacity, 1)].tolist(), too_many)
+    if len(dropped) == len(candidates):
+        raise ValueError(f"None of k_values={candidates.tolist()} can be fitted: {too_many}.")
+    largest = int(candidates[len(candidates) - len(dropped) - 1])
+    fitted = np.union1d(candidates, largest + np.arange(1, LOOK_AHEAD + 1))
+    fitted = fitted[(fitted > 1) & (fitted <= capacity)]
+    shape = len(fitted), len(resamples.rows)
+    check_memory(
+        4.0 * np.prod(shape) * len(pool.weight),
+        f"Keeping the labels of {np.prod(shape):,} fits",
+        "Lower sample_size or n_resamples, or pass fewer k_values.",
+    )
+
+    trials = run_trials(fitted) if len(fitted) else []
+    failures = {k: [t.failures[k] for t in trials if k in t.failures] for k in fitted.tolist()}
+    errors = [why for whys in failures.values() for why in whys if isinstance(why, Exception)]
+    if errors and len(errors) == np.prod(shape):
+        raise errors[0]
+    labels = np.array([t.labels for t in trials]).reshape(*shape[::-1], len(pool.weight))
+    labels = labels.swapaxes(0, 1)
+    boundaries = np.array([t.boundaries for t in trials]).reshape(*shape[::-1], 3).swapaxes(0, 1)
+    succeeded = np.array([[k not in t.failures for t in trials] for k in failures]).reshape(shape)
+    kept = pool.kept
+    evidence = weigh_evidence(
+        fitted, labels[:, :, kept], boundaries, succeeded, pool.weight[kept], resamples
+    )
+
+    for k in np.intersect1d(candidates, np.setdiff1d(fitted, evidence.table["k"])).tolist():
+        why = failures[k][0]
+        dropped[k] = why if isinstance(why, str) else f"{type(why).__name__}: {why}"
+    table = take_rows(evidence.table, np.isin(evidence.table["k"], candidates))
+    if not len(table["k"]):
+        reason = dropped[candidates[0]]
+        raise ValueError(f"None of k_values={candidates.tolist()} could be fitted: {reason}.")
+    complaints = [
+        complaint
+        for trial in trials
+        for k, found in trial.complaints.items()
+        for complaint in found
+        if k <= largest and k not in dropped
+    ]
+    too_small = runs_past(evidence.table, int(table["k"][-1]))
+    return Search(table, evidence, fitted, labels, too_small, dropped, complaints)

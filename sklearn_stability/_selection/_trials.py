@@ -1,0 +1,163 @@
+"""One resample's fits for all k: in one batch for the default, or clone by clone for any other."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from sklearn.cluster import KMeans, MiniBatchKMeans
+from sklearn.mixture import GaussianMixture
+
+from .._agreement import encode_clusters
+from .._centroids._bregman import BregmanKMeans
+from .._centroids._kernel_kmeans import KernelKMeans
+from .._kernels._kmeans import fit_path, label_path
+from .._refitting import (
+    Dataset,
+    fit_and_extend,
+    fit_transform_through,
+    params_for,
+    seeded_clone,
+    steps_of,
+    transform_through,
+)
+from .._typing import Array, Estimator, Table
+from .._validation import check_memory
+from ._dispatch import Complaint, recorded_warnings
+from ._mixtures import mixture_scores
+from ._pool import DistanceMargin, Pool
+
+MAX_ITER = 300
+# A fit stops when a step gains less than this share of one row's cost. That is far below the
+# sampling noise at any sample size, so stopping adds no instability.
+TOLERANCE_IN_ROWS = 0.01
+# Fits are scored in batches of about this many centres, which stay in the cache.
+CENTRES_PER_BATCH = 128
+
+
+@dataclass
+class Trial:
+    """One row for each k: the labels of the pool, and strip mass, valley z-score and modes."""
+
+    labels: Array
+    boundaries: Array
+    # The k that gave no usable fit, each with the error or a description.
+    failures: dict[int, Exception | str] = field(default_factory=dict)
+    complaints: dict[int, list[Complaint]] = field(default_factory=dict)
+
+
+def _empty_trial(pool: Pool, k_values: Array) -> Trial:
+    labels = np.zeros((len(k_values), len(pool.weight)), dtype=np.min_scalar_type(-k_values.max()))
+    return Trial(labels, np.full((len(k_values), 3), np.nan))
+
+
+class KMeansTrials:
+    """The default estimator, whose fits for neighbouring k lend each other their starts."""
+
+    prefer = "threads"
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+
+    def __sizeof__(self) -> int:
+        return self.pool.__sizeof__()
+
+    def __call__(self, sample: Array, seed: int, k_values: Array) -> Trial:
+        pool, points = self.pool, self.pool.points
+        assert points is not None
+        check_memory(
+            16.0 * k_values.sum() * points.X.shape[1],
+            f"Fitting {k_values.sum():,} centres of {points.X.shape[1]:,} features at once",
+            "Pass fewer k_values, or reduce the features, for example with TruncatedSVD.",
+        )
+        trial = _empty_trial(pool, k_values)
+        seen, unseen = pool.split(sample, seed)
+        rows, tol = points.rows(seen, pool.weight[seen]), TOLERANCE_IN_ROWS / len(seen)
+        centres = fit_path(rows, k_values, 1, True, MAX_ITER, tol, seed)[0]
+        trial.labels[:] = label_path(points.rows(), centres, k_values)
+        ends = np.cumsum(k_values)
+        batches = ends // CENTRES_PER_BATCH
+        for batch in (np.flatnonzero(batches == number) for number in np.unique(batches)):
+            stacked = centres[ends[batch[0]] - k_values[batch[0]] : ends[batch[-1]]]
+            scores = points.scores(unseen, stacked)
+            trial.boundaries[batch] = pool.boundaries(scores, k_values[batch], unseen, stacked)
+        used = np.zeros(ends[-1], dtype=bool)
+        used[trial.labels[:, seen] + (ends - k_values)[:, None]] = True
+        for k in k_values[~np.logical_and.reduceat(used, ends - k_values)]:
+            trial.failures[int(k)] = "the samples have fewer distinct rows"
+        return trial
+
+
+class EstimatorTrials:
+    """A user's estimator, fitted as given but for k and its seeds. `data` is that of the pool."""
+
+    prefer = None
+
+    def __init__(self, pool: Pool, estimator: Estimator, k_name: str, data: Dataset) -> None:
+        self.pool, self.estimator, self.k_name, self.data = pool, estimator, k_name, data
+
+    def __sizeof__(self) -> int:
+        return 2 * self.pool.__sizeof__()
+
+    def __call__(self, sample: Array, seed: int, k_values: Array) -> Trial:
+        pool, trial = self.pool, _empty_trial(self.pool, k_values)
+        seen, unseen = pool.split(sample, seed)
+        margin = None
+        for position, (labels, scores) in self._fits(seen, unseen, seed, k_values, trial):
+            k, labels = int(k_values[position]), encode_clusters(labels)
+            if labels.max() + 1 != k:
+                relation = "fewer" if labels.max() < k else "more"
+                trial.failures[k] = f"the estimator returned {relation} clusters than asked"
+                continue
+            slope = np.inf
+            if scores is None and len(unseen):
+                margin = margin or DistanceMargin(pool, seen, unseen, seed)
+                scores, slope = margin.scores(labels, k), margin.MAX_SLOPE
+            scores = np.empty((k, 0)) if scores is None else np.ascontiguousarray(scores, float)
+            centres = pool.centres(labels, k, seen)
+            trial.labels[position] = labels
+            trial.boundaries[position] = pool.boundaries(scores, np.r_[k], unseen, centres, slope)
+        return trial
+
+    def _fits(
+        self, seen: Array, unseen: Array, seed: int, k_values: Array, trial: Trial
+    ) -> Iterator[tuple[int, tuple[Array, Array | None]]]:
+        """Each position whose fit succeeds, with its labels and any scores of its own."""
+        sample, X = self.data.take(seen), self.data.seen_from(seen)
+        prefix, last = steps_of(self.estimator)[-1]
+        has_path = hasattr(last, "_label_path") and self.k_name == f"{prefix}n_clusters"
+        batches = [k_values] if has_path else k_values[:, None]
+        for batch in batches:
+            fits: list[tuple[Array, Array | None]]
+            with recorded_warnings() as complaints:
+                try:
+                    model = seeded_clone(self.estimator, seed, **{self.k_name: int(batch[0])})
+                    if has_path:
+                        fits = [(labels, None) for labels in _label_path(model, sample, X, batch)]
+                    else:
+                        labels = fit_and_extend(model, sample, X)
+                        fits = [(labels, _own_scores(model, X, unseen))]
+                except Exception as error:
+                    trial.failures.update(dict.fromkeys(batch.tolist(), error))
+                    continue
+            trial.complaints[int(batch[0])] = complaints
+            yield from zip(np.searchsorted(k_values, batch).tolist(), fits, strict=True)
+
+
+def _label_path(model: Estimator, sample: Dataset, X: Table, k_values: Array) -> list[Array]:
+    """Labels for all k from an estimator that can share its work between them."""
+    *head, (prefix, last) = steps_of(model)
+    features = fit_transform_through(head, sample)
+    params = params_for(prefix, sample)
+    return last._label_path(features, transform_through(head, X), k_values, **params)
+
+
+def _own_scores(model: Estimator, X: Table, unseen: Array) -> Array | None:
+    """The scores whose highest is a row's cluster, in shape (k, n_unseen), if they are known."""
+    *head, (_, last) = steps_of(model)
+    if isinstance(last, GaussianMixture):
+        return mixture_scores(last, transform_through(head, X))[unseen].T
+    if isinstance(last, BregmanKMeans | KernelKMeans | KMeans | MiniBatchKMeans):
+        # scikit-learn's own estimators give distances, which are not yet squared.
+        power = 1 if isinstance(last, BregmanKMeans | KernelKMeans) else 2
+        return -(np.asarray(model.transform(X), dtype=np.float64)[unseen].T ** power)
+    return None
