@@ -5,6 +5,7 @@ three vectors. Sums and products are taken in float64, whatever the type of the 
 """
 
 from cython cimport floating
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 
 ctypedef fused index:
@@ -55,13 +56,13 @@ def dense_laplacian(
 ):
     """Write the Laplacian to `out`, which has the shape of `affinity`."""
     cdef Py_ssize_t n = affinity.shape[0], row, column
-    cdef double row_divisor
+    cdef double root
     with nogil:
         for row in range(n):
-            row_divisor = divisor[row]
+            root = 1 / sqrt(divisor[row])  # products are faster, and 1 / divisor could overflow
             for column in range(n):
-                out[row, column] = 0 - affinity[row, column] / row_divisor * factor[column]
-            out[row, row] = diagonal[row] - affinity[row, row] / row_divisor * factor[row]
+                out[row, column] = 0 - affinity[row, column] * root * root * factor[column]
+            out[row, row] = diagonal[row] - affinity[row, row] / divisor[row] * factor[row]
 
 
 def csr_laplacian(

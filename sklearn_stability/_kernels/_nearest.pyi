@@ -14,12 +14,12 @@ def merge_dense(
 def merge_dense_mutually(
     bounds: NDArray[np.float32],
     bound_unit: float,
-    rows: NDArray[np.float32],
-    ids: NDArray[np.float32],
+    rows: NDArray[np.float64],
+    ids: NDArray[np.intp],
     first_query: int,
     first_row: int,
-    best: NDArray[np.float32],
-    best_ids: NDArray[np.float32],
+    best: NDArray[np.float64],
+    best_ids: NDArray[np.intp],
     limits: NDArray[np.float32],
 ) -> None: ...
 def merge_sparse(

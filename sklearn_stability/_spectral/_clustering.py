@@ -42,7 +42,12 @@ from ._embedding import (
 )
 from ._kernel_matrix import Kernel
 from ._laplacian import LAPLACIANS
-from ._matrix_checks import check_not_negative, check_square, looks_like_distances
+from ._matrix_checks import (
+    check_not_negative,
+    check_room_to_convert,
+    check_square,
+    looks_like_distances,
+)
 from ._rows import canonical, first_column
 
 # Each parameter that only some affinities read: its default, and those affinities.
@@ -271,7 +276,7 @@ class NormalizedSpectralClustering(
         with serial_blas():
             for rows, embedding in embed_in_chunks(self._graph, X, thread_count(self.n_jobs)):
                 labels[rows] = apply_rule(self._rule, embedding)
-                n_unlinked += np.count_nonzero(embedding[:, 0] == 0)
+                n_unlinked += int(np.sum(embedding[:, 0] == 0))
         _warn_if_unlinked(n_unlinked)
         return labels
 
@@ -292,7 +297,7 @@ class NormalizedSpectralClustering(
         X = self._check_rows(X, self._graph.affinity, reset=False)
         with serial_blas():
             embedding = embed_rows(self._graph, X, thread_count(self.n_jobs))
-        _warn_if_unlinked(np.count_nonzero(embedding[:, 0] == 0))
+        _warn_if_unlinked(int(np.sum(embedding[:, 0] == 0)))
         return self._output_columns(embedding)
 
     def fit_transform(
@@ -361,6 +366,8 @@ class NormalizedSpectralClustering(
     ) -> tuple[Bunch, Bunch]:
         """The fitted graph, and what belongs to the training rows."""
         self._check_params(n_clusters)
+        if self.affinity in PRECOMPUTED:
+            check_room_to_convert(X)
         X = self._check_rows(X, self.affinity, reset=True)
         weight = check_sample_weight(sample_weight, X.shape[0])
         if X.shape[0] < n_clusters:
@@ -372,7 +379,7 @@ class NormalizedSpectralClustering(
 
         count = max(n_clusters, self.n_components or 1)
         check_memory(
-            8.0 * X.shape[0] * count,
+            16.0 * X.shape[0] * count,
             f"An embedding of {X.shape[0]:,} rows in {count:,} dimensions",
             "Lower n_clusters or n_components.",
         )
@@ -403,7 +410,7 @@ class NormalizedSpectralClustering(
         if self.assign_labels == "kmeans" and self.n_components is not None:
             used = self.n_components
         solved = ~graph.strays
-        mass = graph.mass if graph.n_landmarks is None else graph.degrees
+        mass = graph.mass if graph.n_landmarks is None else graph.strength
         balanced = graph.vectors[:, :used] * np.sqrt(graph.strength).reshape(-1, 1)
         rule = fit_rule(
             node_embedding(graph)[solved, :used],
@@ -446,7 +453,8 @@ class NormalizedSpectralClustering(
             check_count(self.n_landmarks, "n_landmarks", n_clusters)
             if self.affinity in PRECOMPUTED:
                 raise ValueError(
-                    f"n_landmarks={self.n_landmarks} needs features, not affinity={self.affinity!r}."
+                    f"n_landmarks={self.n_landmarks} needs rows of features; got "
+                    f"affinity={self.affinity!r}."
                 )
 
     def _check_rows(self, X: Table, affinity: Kernel, *, reset: bool) -> Matrix:

@@ -75,12 +75,9 @@ def spectral_convergence(
     Notes
     -----
     The cost is ``n_sizes * n_resamples`` fits and predictions, and one reference fit. Only the
-    reference's warnings are shown. Convergence is proved for the normalized Laplacians of a fixed
-    kernel [1]_, which a neighbour graph is not: its eigenvalues fall as the sample grows.
-
-    References
-    ----------
-    .. [1] U. von Luxburg, O. Bousquet and M. Belkin, "Limits of spectral clustering", NIPS 2004.
+    reference's warnings are shown. von Luxburg, Bousquet and Belkin (2004) prove convergence for
+    the normalized Laplacians of a fixed kernel. A neighbour graph is not one: its eigenvalues fall
+    as the sample grows.
 
     Examples
     --------
@@ -164,17 +161,21 @@ def _check_sizes(sample_sizes: ArrayLike, fewest: int, n_rows: int) -> Array:
     return sizes.astype(np.intp)
 
 
+def _grows_with_rows(fit: NormalizedSpectralClustering) -> bool:
+    return fit.laplacian == "unnormalized" and fit.n_landmarks is None
+
+
 def _limit_scale(fit: NormalizedSpectralClustering) -> Array:
-    grows = fit.laplacian == "unnormalized" and fit.n_landmarks is None
-    return fit.eigenvalues_ / (len(fit.labels_) if grows else 1)
+    return fit.eigenvalues_ / (len(fit.labels_) if _grows_with_rows(fit) else 1)
 
 
 def _count_with_repeats(fit: NormalizedSpectralClustering, count: int) -> int:
     """`count`, plus the following eigenvalues that equal the last up to sampling noise."""
     values = _limit_scale(fit)
     last = values[:count][-1]
-    # A normalized spectrum crowds towards 1 as well as 0, and its noise shrinks there too.
-    room = last if fit.laplacian == "unnormalized" else min(last, abs(1 - last))
+    # Eigenvalues crowd towards 0 and towards the essential spectrum, and noise shrinks there too.
+    essential = fit.degrees_.min() / len(fit.labels_) if _grows_with_rows(fit) else 1
+    room = min(last, abs(essential - last))
     return int(np.sum(values <= last + SAMPLING_NOISE * room / np.sqrt(len(fit.labels_))))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 from sklearn.utils import Bunch
 
 from ._affinity import NEIGHBOR_GRAPHS

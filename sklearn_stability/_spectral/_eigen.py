@@ -22,7 +22,7 @@ NARROW_FRONT, PLANAR, FACTORED_AREA = 200, 60, 50_000
 FACTORED_DENSE_NODES = 10_000
 # Multigrid beats Lanczos on a graph that is at least this many fronts deep.
 DEEP = 8
-LAST_RESORT_RESTARTS = 600
+LAST_RESORT_RESTARTS, LAST_RESORT_DIRECT_NODES = 600, 4000
 # The default tolerance. Small graphs get more digits, which cost them next to nothing.
 LARGE_GRAPH, LARGE_TOLERANCE, SMALL_TOLERANCE = 1000, 1e-5, 1e-9
 REMEDY = "Lower n_clusters or n_components, or set n_landmarks."
@@ -49,6 +49,8 @@ def smallest_eigenpairs(
             return method(problem, count, tol, rng)
         except NotConvergedError as failure:
             failures.append(str(failure))
+    if n_nodes <= LAST_RESORT_DIRECT_NODES:
+        return _direct(problem, count)
     raise ValueError(
         f"The eigensolver did not converge to eigen_tol={tol:g}: {'; '.join(failures)}. "
         "Raise eigen_tol, link the rows more widely, or set n_landmarks."

@@ -12,9 +12,8 @@ from sklearn.utils import Bunch, gen_batches
 
 from .._neighbors import nearest_neighbors
 from .._typing import Array, Matrix
-from .._validation import check_memory
 from ._affinity import NEIGHBOR_GRAPHS, PRECOMPUTED, link_nodes, link_rows
-from ._landmarks import LINKS_PER_ROW, choose_landmarks, link_landmarks, link_to_landmarks
+from ._landmarks import choose_landmarks, link_landmarks, link_to_landmarks
 from ._matrix_checks import symmetrized
 from ._rows import fingerprints, first_of_each, look_up
 from ._spectrum import solve_spectrum
@@ -73,11 +72,6 @@ def embed_by_landmarks(
     graph: Bunch, X: Matrix, weight: Array, count: int, rng: np.random.Generator, n_threads: int
 ) -> Bunch:
     """Complete `graph` from landmarks. Return the rows' `embedding`, `degrees` and `affinity`."""
-    check_memory(
-        len(weight) * (8.0 * count + 40 * LINKS_PER_ROW),
-        f"An embedding of {len(weight):,} rows in {count:,} dimensions",
-        "Lower n_clusters or n_components, or fit a sample and predict the other rows.",
-    )
     graph.nodes = choose_landmarks(X, weight, graph.n_landmarks, rng, n_threads)
     chunks = gen_batches(len(weight), _rows_per_chunk(graph, X))
     parts = [link_to_landmarks(graph, X[rows], n_threads) for rows in chunks]
@@ -96,7 +90,7 @@ def embed_by_landmarks(
             rng=rng,
         )
     )
-    graph.strength = graph.degrees
+    graph.strength = np.where(graph.degrees > 0, graph.degrees, 1)
     embedding = _through_landmarks(graph, links, X, n_threads)
     return Bunch(embedding=embedding, degrees=np.ones(len(weight)), affinity=links)
 

@@ -23,6 +23,7 @@ TILE = 192
 LARGEST_SAFE_NORM = 1e6
 # Smaller exponents give exactly 0, where exp and later products would meet slow subnormals.
 SMALLEST_EXPONENT = -500.0
+PAIRS_PER_BATCH = 4096
 
 
 def kernel_matrix(X: Matrix, kernel: Kernel, params: dict[str, Any], n_threads: int) -> Array:
@@ -59,11 +60,14 @@ def _kernel_tiles(
     X = X.astype(np.float64, copy=False)
     if kernel == "rbf" and not sparse.issparse(nodes):
         return _gaussian_tiles(X.toarray() if sparse.issparse(X) else X, nodes, params["gamma"])
+    if kernel == "rbf":
+        return _sparse_gaussian_tiles(sparse.csr_matrix(X), nodes, params["gamma"])
 
     def between(rows: slice, columns: slice) -> Array:
-        tile = pairwise_kernels(
-            X[rows], nodes[columns], metric=kernel, filter_params=True, **params
-        )
+        with np.errstate(over="ignore", invalid="ignore"):
+            tile = pairwise_kernels(
+                X[rows], nodes[columns], metric=kernel, filter_params=True, **params
+            )
         if not np.isfinite(tile).all():
             raise ValueError(f"affinity={kernel!r} gave NaN or infinity. Scale the features.")
         check_not_negative(tile, f"the values of affinity={kernel!r}")
@@ -87,10 +91,36 @@ def _gaussian_tiles(X: Array, nodes: Array, gamma: float) -> Callable[[slice, sl
             with np.errstate(over="ignore"):
                 squared = cdist(X[rows], nodes[columns], "sqeuclidean")
                 tile = -gamma * np.minimum(squared, np.finfo(float).max)
-        if tile.min() >= SMALLEST_EXPONENT:
-            return np.exp(tile, out=tile)
-        reached = tile >= SMALLEST_EXPONENT
-        np.exp(np.maximum(tile, SMALLEST_EXPONENT, out=tile), out=tile)
-        return np.multiply(tile, reached, out=tile)
+        return _exponential(tile)
 
     return between
+
+
+def _sparse_gaussian_tiles(
+    X: Matrix, nodes: Matrix, gamma: float
+) -> Callable[[slice, slice], Array]:
+    left_norms, right_norms = row_norms(X, squared=True), row_norms(nodes, squared=True)
+
+    def between(rows: slice, columns: slice) -> Array:
+        left, right = X[rows], nodes[columns]
+        with np.errstate(over="ignore", invalid="ignore"):
+            norms = gamma * (left_norms[rows, None] + right_norms[columns])
+            tile = 2 * gamma * (left @ right.T).toarray() - norms
+            # Sparse rows cannot be centred, so pairs in doubt are measured by their differences.
+            settled = (norms <= LARGEST_SAFE_NORM) | (tile + 1e-12 * norms < SMALLEST_EXPONENT)
+            doubtful = np.argwhere(~settled)
+            for start in range(0, len(doubtful), PAIRS_PER_BATCH):
+                i, j = doubtful[start : start + PAIRS_PER_BATCH].T
+                squared = row_norms(left[i] - right[j], squared=True)
+                tile[i, j] = -gamma * np.minimum(squared, np.finfo(float).max)
+        return _exponential(tile)
+
+    return between
+
+
+def _exponential(tile: Array) -> Array:
+    if tile.min() >= SMALLEST_EXPONENT:
+        return np.exp(tile, out=tile)
+    reached = tile >= SMALLEST_EXPONENT
+    np.exp(np.maximum(tile, SMALLEST_EXPONENT, out=tile), out=tile)
+    return np.multiply(tile, reached, out=tile)

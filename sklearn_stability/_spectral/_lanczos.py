@@ -30,7 +30,7 @@ def lanczos(
 
     # ARPACK measures residuals against eigenvalues near 3, and a typical gap is 0.1 or less.
     values, vectors = _with_repeats(flipped, problem.null, 3.0, count, tol / 30, rng, max_restarts)
-    return 3 - values, vectors
+    return _verified(problem, 3 - values, vectors, tol)
 
 
 def shift_invert(
@@ -39,7 +39,16 @@ def shift_invert(
     """Converges whatever the eigenvalues, at the price of a factorisation."""
     inverse = exact_inverse(problem.matrix)
     values, vectors = _with_repeats(inverse, problem.null, 1 / SHIFT, count, tol, rng, MAX_RESTARTS)
-    return 1 / values - SHIFT, vectors
+    return _verified(problem, 1 / values - SHIFT, vectors, tol)
+
+
+def _verified(problem: Eigenproblem, values: Array, vectors: Array, tol: float) -> Eigenpairs:
+    """ARPACK only estimates its residuals, and those of a transformed operator, so measure them."""
+    rows = vectors.T
+    residual = np.linalg.norm(problem.multiply_rows(rows) - values[:, None] * rows, axis=1).max()
+    if not residual <= max(10 * tol, 1e-6):
+        raise NotConvergedError(f"Lanczos left a residual of {residual:.1e}")
+    return values, vectors
 
 
 def _with_repeats(
@@ -86,7 +95,7 @@ def largest_eigenpairs(
 
     try:
         values, vectors = eigsh(
-            LinearOperator((n_nodes,) * 2, lambda x: project(operator(x)), dtype=float),
+            LinearOperator((n_nodes,) * 2, lambda x: project(operator(project(x))), dtype=float),
             count,
             which="LA",
             v0=project(rng.standard_normal(n_nodes)),

@@ -47,15 +47,16 @@ def graph_laplacian(affinity: Table, *, laplacian: str = "symmetric") -> Matrix:
            [-0.25,  0.25]])
     """
     check_option(laplacian, "laplacian", LAPLACIANS)
+    if isinstance(affinity, np.ndarray):
+        entry_bytes = 4.0 if affinity.dtype == np.float32 else 8.0
+        check_memory(entry_bytes * affinity.size, "A dense Laplacian", "Pass a sparse affinity.")
     affinity = check_array(
         affinity, accept_sparse="csr", dtype=[np.float64, np.float32], input_name="affinity"
     )
     check_square(affinity, "affinity")
-    if not sparse.issparse(affinity):
-        check_memory(affinity.nbytes, "A dense Laplacian", "Pass a sparse affinity.")
     affinity = canonical(affinity)
     check_not_negative(affinity, "affinity")
-    affinity = canonical(symmetrized(affinity))
+    affinity = symmetrized(affinity)
 
     degrees = row_sums(affinity)
     if degrees.max() > np.finfo(affinity.dtype).max:

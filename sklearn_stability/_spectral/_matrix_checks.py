@@ -7,8 +7,9 @@ from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 from sklearn.utils import gen_batches
 
-from .._typing import Matrix
+from .._typing import Matrix, Table
 from .._validation import check_memory
+from ._rows import canonical
 
 # Asymmetry up to this share of the largest entry is rounding, and not worth a warning.
 ASYMMETRY_TOLERANCE = 1e-5
@@ -21,6 +22,13 @@ def check_square(matrix: Matrix, name: str) -> None:
         raise ValueError(f"{name} must be square, one column per row; got shape {matrix.shape}.")
 
 
+def check_room_to_convert(matrix: Table) -> None:
+    """Refuse a dense matrix whose copy as float64 in C order would not fit, before reading it."""
+    if isinstance(matrix, np.ndarray) and not (matrix.dtype == float and matrix.flags.c_contiguous):
+        what = f"Converting a matrix of shape {matrix.shape} to float64 in C order"
+        check_memory(8.0 * matrix.size, what, "Pass it in that form, or as a sparse matrix.")
+
+
 def check_not_negative(matrix: Matrix, name: str) -> None:
     smallest = (matrix.data if sparse.issparse(matrix) else matrix).min(initial=0)
     if smallest < 0:
@@ -31,7 +39,8 @@ def check_not_negative(matrix: Matrix, name: str) -> None:
 
 
 def symmetrized(affinity: Matrix, *, warn: bool = True) -> Matrix:
-    """The affinity itself if it is symmetric, and otherwise its mean with its transpose."""
+    """The affinity in canonical form, averaged with its transpose if the two differ."""
+    affinity = canonical(affinity)
     asymmetry = _largest_asymmetry(affinity)
     if asymmetry == 0:
         return affinity
@@ -44,9 +53,10 @@ def symmetrized(affinity: Matrix, *, warn: bool = True) -> Matrix:
         )
     if not sparse.issparse(affinity):
         check_memory(affinity.nbytes, "Making the affinity symmetric", "Pass a symmetric one.")
-    total = affinity + affinity.T
+    with np.errstate(over="ignore"):  # infinite degrees are refused later
+        total = affinity + affinity.T
     total /= 2
-    return total
+    return canonical(total)
 
 
 def looks_like_distances(affinity: Matrix) -> bool:
@@ -68,18 +78,12 @@ def looks_like_distances(affinity: Matrix) -> bool:
 def _largest_asymmetry(affinity: Matrix) -> float:
     """The largest difference between mirrored entries; 0 if a dense matrix has only rounding."""
     if sparse.issparse(affinity):
-        mirror = affinity.T.tocsr()
-        parts = ("indptr", "indices", "data")
-        if all(np.array_equal(getattr(affinity, part), getattr(mirror, part)) for part in parts):
-            return 0.0
-        return float((affinity - mirror).data.max(initial=0))
+        return float((affinity - affinity.T).data.max(initial=0))
     tiles, largest = list(gen_batches(len(affinity), TILE)), 0.0
     rounding = 1000 * np.finfo(affinity.dtype).eps
     for position, rows in enumerate(tiles):
         for columns in tiles[position:]:
             tile, mirror = affinity[rows, columns], affinity[columns, rows].T
-            if not np.array_equal(tile, mirror):
-                difference = np.abs(tile - mirror)
-                if (difference > rounding * tile).any():
-                    largest = max(largest, float(difference.max()))
+            if not np.array_equal(tile, mirror) and (abs(tile - mirror) > rounding * tile).any():
+                largest = max(largest, float(abs(tile - mirror).max()))
     return largest

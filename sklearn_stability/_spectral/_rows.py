@@ -10,9 +10,8 @@ from .._typing import Array, Matrix
 def canonical(X: Matrix) -> Matrix:
     """X as the kernels need it: C order, or CSR with sorted and unique entries. X is untouched."""
     if not sparse.issparse(X):
-        return np.require(X, requirements="CA")
-    arrays = (np.require(array, requirements="CA") for array in (X.data, X.indices, X.indptr))
-    X = type(X)(tuple(arrays), shape=X.shape)
+        return np.require(X, requirements=["C", "A"])
+    X = type(X)((canonical(X.data), canonical(X.indices), canonical(X.indptr)), shape=X.shape)
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from sklearn_stability import graph_laplacian, switched_mass
+from sklearn_stability._kernels._graph import aggregate, dense_components
+from sklearn_stability._kernels._symmetric_product import add_symmetric_product
+from sklearn_stability._spectral._rows import fingerprints, first_of_each
+
+
+def random_graph(n, density):
+    edges = sparse.random(n, n, density, random_state=n)
+    return (edges + edges.T).tocsr()
+
+
+@pytest.mark.parametrize("n", [1, 3, 4, 9, 70])
+def test_symmetric_product_reads_the_lower_triangle(n):
+    matrix = random_graph(n, 1.0).toarray()
+    x, out = np.random.default_rng(0).standard_normal((n, 8)), np.ones((n, 8))
+    add_symmetric_product(np.tril(matrix), x, out)
+    assert_allclose(out, 1 + matrix @ x, atol=1e-12)
+
+
+@pytest.mark.parametrize("density", [0, 0.01, 0.03, 0.5])
+def test_dense_components_match_scipy(density):
+    matrix = random_graph(60, density).toarray()
+    negligible = np.linspace(0.1, 0.6, 60)
+    expected = connected_components(matrix > np.minimum.outer(negligible, negligible))[1]
+    assert switched_mass(dense_components(matrix, negligible), expected) == 0
+
+
+def test_aggregates_cover_the_graph_with_connected_groups():
+    laplacian = graph_laplacian(random_graph(300, 0.01))
+    groups = aggregate(laplacian.data, laplacian.indices, laplacian.indptr, 0.25)
+    assert_array_equal(np.unique(groups), np.arange(groups.max() + 1))
+    assert groups.max() < 150
+    inside = laplacian.toarray() * (groups[:, None] == groups)
+    assert connected_components(inside != 0)[0] == groups.max() + 1
+
+
+def test_fingerprints_are_equal_exactly_for_equal_rows():
+    X = np.random.default_rng(0).integers(-2, 3, (2000, 4)).astype(float)
+    X[::2] *= -1  # makes negative zeros
+    prints = fingerprints(X)
+    assert_array_equal(prints, fingerprints(X.astype(np.float32)))
+    assert_array_equal(prints, fingerprints(sparse.csr_matrix(X)))
+    first, position = first_of_each(prints)
+    assert_array_equal(first, np.sort(np.unique(X + 0.0, axis=0, return_index=True)[1]))
+    assert_array_equal(X[first][position], X)
