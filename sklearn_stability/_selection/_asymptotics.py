@@ -14,8 +14,8 @@ from .._typing import Array
 from .._validation import check_memory
 from ._boundaries import Strip
 
-# Diagonalising J takes minutes at this size.
-MAX_PARAMETERS = 10_000
+# Diagonalising J takes about half a minute at this size, and cannot be interrupted.
+MAX_PARAMETERS = 5000
 CELLS_PER_CHUNK = 2**18
 REMEDY = "Use fewer features or clusters, or resample with estimate_instability."
 

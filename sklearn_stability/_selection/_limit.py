@@ -64,7 +64,7 @@ def asymptotic_instability(estimator: Estimator, X: Table) -> float:
 
     With k clusters of b parameters each, centroids cost O(n_samples * b * (k + b) + (k * b)**3),
     where b is the number of features. A mixture costs up to O(n_samples * (k * b)**2), where b is
-    about ``n_features**2 / 2`` for "full" covariances. More than 10,000 parameters are refused, as
+    about ``n_features**2 / 2`` for "full" covariances. More than 5,000 parameters are refused, as
     is a mixture with fewer than two rows for each.
 
     References
@@ -106,8 +106,8 @@ def asymptotic_instability(estimator: Estimator, X: Table) -> float:
     if limit.curvature < CURVATURE_MARGIN * limit.curvature_se:
         warnings.warn(
             f"The optimum may not be unique: the objective's curvature is {limit.curvature:.2g}, "
-            f"with a standard error of {limit.curvature_se:.2g}. Scaled instability then has no "
-            "limit, and this value is unreliable. Check it with instability_curve.",
+            f"with a standard error of {limit.curvature_se:.2g}. Either scaled instability has "
+            "no limit, or X has too few rows to estimate it. Check with instability_curve.",
             stacklevel=2,
         )
     return limit.value

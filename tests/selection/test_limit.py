@@ -226,3 +226,10 @@ def test_refusals_name_the_cause(monkeypatch):
         limit(KMeans(3, random_state=0), TOUCHING)
     with pytest.raises(ValueError, match=r"landmarks needs .* GiB"):
         asymptotic_instability(model, TOUCHING)
+
+
+def test_too_many_parameters_are_refused_before_the_work():
+    X = np.random.default_rng(0).standard_normal((10_400, 70))
+    model = GaussianMixture(2, init_params="random", max_iter=0, random_state=0).fit(X)
+    with pytest.raises(ValueError, match=r"5,112 parameters.*the most is 5,000"):
+        asymptotic_instability(model, X)
