@@ -4,8 +4,8 @@ Does stability still tell models apart on large samples?
 
 With enough rows any clustering is stable, right or wrong: the share of rows that change cluster
 from fit to fit falls to 0. Shamir and Tishby showed that it falls like :math:`1/\sqrt{m}`, and that
-the constant in front keeps the models apart. ``asymptotic_instability`` estimates that constant from
-a single fit.
+the constant in front keeps the models apart. ``asymptotic_instability`` estimates that constant
+from a single fit.
 
 The data has two clusters, one of them long. Three centroids must cut the long one in half.
 """

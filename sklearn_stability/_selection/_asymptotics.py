@@ -14,7 +14,7 @@ from .._typing import Array
 from .._validation import check_memory
 from ._boundaries import Strip
 
-# Diagonalising J takes about half a minute at this size, and cannot be interrupted.
+# Diagonalising J cannot be interrupted, and at this size the whole takes a minute.
 MAX_PARAMETERS = 5000
 CELLS_PER_CHUNK = 2**18
 REMEDY = "Use fewer features or clusters, or resample with estimate_instability."
