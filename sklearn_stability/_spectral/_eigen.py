@@ -16,10 +16,11 @@ Method = Callable[[Eigenproblem, int, float, np.random.Generator], Eigenpairs]
 EIGEN_SOLVERS = (None, "arpack", "lobpcg", "amg")
 # A full decomposition is the fastest method up to this many nodes, or nodes per eigenvector.
 DIRECT_NODES, DIRECT_NODES_PER_VECTOR = 150, 8
-# Factorising is fastest if the graph's widest front is narrow. It is also if the graph is like a
-# planar one, whose squared front is some tens of times its nodes, and many vectors share the cost.
-NARROW_FRONT, PLANAR, FACTORED_AREA = 200, 60, 50_000
-FACTORED_DENSE_NODES = 10_000
+# Factorising is fastest if the graph's widest front is narrow. Several vectors may share a wider
+# one if the graph is like a planar one, whose squared front is some tens of times its nodes.
+NARROW_FRONT, PLANAR, MOST_SHARING_VECTORS = 200, 60, 15
+# Beyond these sizes a factorisation takes more than about a second, and waits until others fail.
+FACTORED_PLANAR_NODES, FACTORED_DENSE_NODES = 100_000, 3000
 # Multigrid beats Lanczos on a graph that is at least this many fronts deep.
 DEEP = 8
 LAST_RESORT_RESTARTS, LAST_RESORT_DIRECT_NODES = 600, 4000
@@ -62,7 +63,8 @@ def _methods(problem: Eigenproblem, count: int, solver: str | None) -> list[Meth
     methods: list[Method] = [lobpcg, shift_invert]
     if problem.is_sparse:
         front, n_nodes = widest_front(problem.affinity), problem.n_nodes
-        if front <= NARROW_FRONT or front**2 <= min(PLANAR * n_nodes, FACTORED_AREA * count):
+        planar = front**2 <= PLANAR * n_nodes and n_nodes <= FACTORED_PLANAR_NODES
+        if front <= NARROW_FRONT * (min(count, MOST_SHARING_VECTORS) if planar else 1):
             methods = [shift_invert, multigrid]
         elif n_nodes >= DEEP * front:
             methods = [multigrid, shift_invert]
