@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from .._validation import check_memory
-from ._eigenproblem import Eigenpairs, Eigenproblem, NotConvergedError, widest_front
+from ._eigenproblem import Eigenpairs, Eigenproblem, NotConvergedError
 from ._inverses import interruptibly
 from ._lanczos import lanczos, shift_invert
 from ._lobpcg import lobpcg, multigrid
@@ -62,7 +62,7 @@ def _methods(problem: Eigenproblem, count: int, solver: str | None) -> list[Meth
     """The methods to try, the most promising first."""
     methods: list[Method] = [lobpcg, shift_invert]
     if problem.is_sparse:
-        front, n_nodes = widest_front(problem.affinity), problem.n_nodes
+        front, n_nodes = problem.sweep.front, problem.n_nodes
         planar = front**2 <= PLANAR * n_nodes and n_nodes <= FACTORED_PLANAR_NODES
         if front <= NARROW_FRONT * (min(count, MOST_SHARING_VECTORS) if planar else 1):
             methods = [shift_invert, multigrid]

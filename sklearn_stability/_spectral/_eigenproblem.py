@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -48,6 +49,10 @@ class Eigenproblem:
     def matrix(self) -> Matrix:
         return assemble(self.affinity, self.diagonal, 1 / self.scale, self.scale)
 
+    @cached_property
+    def sweep(self) -> "Sweep":
+        return sweep(self.affinity)
+
     def multiply(self, x: Array) -> Array:
         """The product with a vector. A dense Laplacian is never formed for this."""
         if self.is_sparse:
@@ -73,17 +78,26 @@ def times_vector(symmetric: Matrix, x: Array) -> Array:
     return symmetric @ x if sparse.issparse(symmetric) else dsymv(1.0, symmetric.T, x)
 
 
-def widest_front(matrix: Matrix) -> int:
-    """The longest queue of a breadth-first search, on all but the last tenth of a sparse graph.
+class Sweep(NamedTuple):
+    """What a breadth-first search learns of a sparse graph.
 
-    A front separates the graph. Factorising takes about front^3 steps, and a narrow front also
-    means long paths, over which an unaided iteration is slow.
+    `order` lists the nodes with neighbours close together. `front` is the search's longest queue,
+    which separates the graph. Factorising takes about front^3 steps, and a narrow front also means
+    long paths, over which an unaided iteration is slow.
     """
+
+    order: Array
+    front: int
+
+
+def sweep(matrix: Matrix) -> Sweep:
+    """Search component after component, leaving at most a tenth of the nodes unordered."""
     position = np.full(matrix.shape[0], -1)
-    widest = n_seen = 0
+    orders, front, n_seen = [], 1, 0
     while n_seen < 0.9 * len(position):
         order, parents = breadth_first_order(matrix, int(position.argmin()))
         position[order] = np.arange(len(order))
-        widest = max(widest, (position[order[1:]] - position[parents[order[1:]]]).max(initial=1))
+        front = (position[order[1:]] - position[parents[order[1:]]]).max(initial=front)
+        orders.append(order)
         n_seen += len(order)
-    return int(widest)
+    return Sweep(np.concatenate([*orders, np.flatnonzero(position < 0)]), int(front))

@@ -41,7 +41,7 @@ def embed_exactly(
         first, node_of = first_of_each(prints[weighted])
         graph.nodes = source = X[weighted[first]].astype(np.float64, copy=False)
     graph.prints, graph.mass = prints[weighted[first]], np.bincount(node_of, weight[weighted])
-    graph.print_order = np.argsort(graph.prints, kind="stable")
+    graph.print_order = np.argsort(graph.prints)
 
     affinity = link_nodes(graph, source, n_threads)
     normalized = graph.laplacian != "unnormalized"

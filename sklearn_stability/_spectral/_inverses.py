@@ -11,7 +11,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from .._kernels._graph import aggregate
 from .._typing import Array, Matrix
 from .._validation import check_memory
-from ._eigenproblem import NotConvergedError, Operator, widest_front
+from ._eigenproblem import NotConvergedError, Operator, sweep
 from ._rows import row_lists
 
 Result = TypeVar("Result")
@@ -47,7 +47,7 @@ def exact_inverse(matrix: Matrix) -> Operator:
             raise NotConvergedError("the Laplacian could not be factorised") from error
         return lambda x: linalg.cho_solve((lower.T, False), x, check_finite=False)
 
-    front = widest_front(matrix) if n_nodes > WIDEST_FACTORED_FRONT else 0
+    front = sweep(matrix).front if n_nodes > WIDEST_FACTORED_FRONT else 0
     if front > WIDEST_FACTORED_FRONT:
         raise NotConvergedError("the graph is too richly linked to factorise")
     check_memory(200.0 * (matrix.nnz + front**2), what, "Set n_landmarks=1000.")
@@ -73,7 +73,7 @@ def multigrid_inverse(
     spread = row_lists((null_vector / lengths[group])[:, None], group[:, None], len(lengths))
     gather = spread.T.tocsr()
     coarse = gather @ (matrix @ spread)
-    if widest_front(coarse) <= COARSEST_FRONT:
+    if sweep(coarse).front <= COARSEST_FRONT:
         coarse_inverse = coarsest_inverse = exact_inverse(coarse)
         lift = spread
     else:

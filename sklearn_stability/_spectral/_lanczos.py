@@ -93,9 +93,13 @@ def largest_eigenpairs(
     def project(x: Array) -> Array:
         return x - known.dot(x.dot(known))
 
+    def deflated(x: Array) -> Array:
+        # Both sides are needed: an inverse magnifies any trace of the null space enormously.
+        return project(operator(project(x)))
+
     try:
         values, vectors = eigsh(
-            LinearOperator((n_nodes,) * 2, lambda x: project(operator(project(x))), dtype=float),
+            LinearOperator((n_nodes, n_nodes), deflated, dtype=float),
             count,
             which="LA",
             v0=project(rng.standard_normal(n_nodes)),

@@ -7,7 +7,6 @@ rest of the spectrum, so that the tolerance bounds the error of a vector and not
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from .._typing import Array
 from ._eigenproblem import LANES, Eigenpairs, Eigenproblem, NotConvergedError, Operator
@@ -17,7 +16,7 @@ from ._lanczos import largest_eigenpairs
 # After this many steps, a factorisation is the cheaper way on.
 MAX_DENSE_STEPS, MAX_MULTIGRID_STEPS, MAX_SPARSE_STEPS = 30, 150, 300
 BLOCKS_IN_BASIS = 6
-SPARE_TOLERANCE = 0.03
+SPARE_TOLERANCE, START_NOISE = 0.03, 0.03
 # Rounding leaves residuals of about this size.
 SMALLEST_RESIDUAL = 1e-13
 
@@ -37,13 +36,15 @@ def multigrid(
     if not problem.is_sparse:
         raise NotConvergedError("multigrid needs a sparse graph")
     # With neighbours side by side in memory, each product takes a fraction of the time.
-    order = reverse_cuthill_mckee(problem.affinity, symmetric_mode=True)
+    order = problem.sweep.order
     matrix, null = problem.matrix[order], problem.null[order]
     place = np.argsort(order).astype(matrix.indices.dtype)
     matrix = sparse.csr_matrix((matrix.data, place[matrix.indices], matrix.indptr), matrix.shape)
     width = count + 1 + count // 4
     inverse, coarse_inverse, lift = multigrid_inverse(matrix, null[:, 0], 4 * (width + len(null.T)))
     start = lift @ largest_eigenpairs(coarse_inverse, lift.T @ null, width, 1e-2, rng)[1]
+    # In a very regular graph, an eigenvector can be orthogonal to all the coarse ones.
+    start += rng.standard_normal(start.shape) * (START_NOISE / np.sqrt(len(start)))
     values, vectors = _iterate(
         _row_by_row(matrix.dot), null, start, _row_by_row(inverse), count, tol, MAX_MULTIGRID_STEPS
     )

@@ -51,6 +51,15 @@ def test_shift_invert_on_eigenvalues_that_crowd_far_from_zero():
     assert_allclose(values, linalg.eigvalsh(np.diag(degrees) - kernel)[1:6] / degrees.max())
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_multigrid_finds_eigenvectors_that_its_groups_average_away(seed):
+    cube = cycle(2)
+    for _ in range(9):
+        cube = sparse.kronsum(cube, cycle(2), format="csr")
+    values, _ = _lobpcg.multigrid(problem_of(cube), 11, 1e-5, np.random.default_rng(seed))
+    assert_allclose(values, [0.2] * 10 + [0.4])
+
+
 def test_multigrid_with_several_levels(monkeypatch):
     monkeypatch.setattr(_inverses, "COARSEST_FRONT", 3)
     grid = sparse.kronsum(cycle(90), cycle(40), format="csr")
