@@ -3,6 +3,10 @@
 from ._agreement import switched_mass
 from ._centroids._bregman import BregmanKMeans
 from ._centroids._kernel_kmeans import KernelKMeans
+from ._plot._clusters import ClusterStabilityDisplay
+from ._plot._curve import StabilityCurveDisplay
+from ._plot._scaling import InstabilityScalingDisplay
+from ._plot._spectrum import SpectrumDisplay
 from ._scoring import stability_scorer
 from ._selection._instability import estimate_instability, instability_curve
 from ._selection._limit import asymptotic_instability
@@ -15,8 +19,12 @@ __version__ = "0.1.0"
 
 __all__ = [
     "BregmanKMeans",
+    "ClusterStabilityDisplay",
+    "InstabilityScalingDisplay",
     "KernelKMeans",
     "NormalizedSpectralClustering",
+    "SpectrumDisplay",
+    "StabilityCurveDisplay",
     "StabilityKSelector",
     "asymptotic_instability",
     "estimate_instability",

@@ -1,0 +1,76 @@
+"""The Axes that the displays draw on, and text that is safe to put there."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Panels: TypeAlias = "Axes | Sequence[Axes] | None"
+
+# These differ in lightness as well as in hue, so that they survive greyscale.
+DARK, MID, LIGHT, ACCENT = "#0b3c6f", "#6b7785", "#d5dde6", "#f0a030"
+
+
+def require_pyplot() -> ModuleType:
+    """Import pyplot, or say how to get it."""
+    try:
+        import matplotlib.pyplot as plt
+    except ImportError as error:
+        raise ImportError(
+            "The displays need matplotlib. Install it with `pip install matplotlib`, or install "
+            "this package with its 'plot' extra: `pip install '.[plot]'` in a clone."
+        ) from error
+    return plt
+
+
+def one_panel(ax: Axes | None, size: tuple[float, float]) -> Axes:
+    """The given Axes, or that of a new figure."""
+    plt = require_pyplot()
+    if ax is None:
+        return plt.subplots(figsize=size, layout="constrained")[1]
+    if not isinstance(ax, plt.Axes):
+        raise TypeError(f"ax must be a matplotlib Axes or None; got {ax!r}.")
+    return ax
+
+
+def two_panels(ax: Panels, size: tuple[float, float], *, stacked: bool) -> tuple[Axes, Axes]:
+    """The given pair, or two that share their x-axis in the place of one Axes."""
+    plt = require_pyplot()
+    given = [one_panel(None, size)] if ax is None else list(np.ravel(np.array(ax, dtype=object)))
+    if len(given) not in (1, 2) or not all(isinstance(item, plt.Axes) for item in given):
+        raise TypeError(f"ax must be a matplotlib Axes, a pair of them, or None; got {ax!r}.")
+    return given[0], given[1] if len(given) == 2 else _second_half(given[0], stacked)
+
+
+def as_text(label: object) -> str:
+    """A user's label, with no part of it read as mathematics."""
+    return str(label).replace("$", r"\$")
+
+
+def _second_half(ax: Axes, stacked: bool) -> Axes:
+    """Shrink `ax` to half of its place and fill the rest, unless an earlier plot did so."""
+    tag = f"second half of {id(ax)}"
+    for sibling in ax.get_shared_x_axes().get_siblings(ax):
+        if sibling.get_label() == tag:
+            return sibling
+    figure, place = ax.figure, ax.get_subplotspec()
+    if place is None:
+        left, bottom, width, height = ax.get_position().bounds
+        if stacked:
+            ax.set_position((left, bottom + 0.53 * height, width, 0.47 * height))
+            rest = (left, bottom, width, 0.47 * height)
+        else:
+            ax.set_position((left, bottom, 0.42 * width, height))
+            rest = (left + 0.58 * width, bottom, 0.42 * width, height)
+        return figure.add_axes(rest, sharex=ax, label=tag)
+    # A layout engine makes room for the labels by itself.
+    gap = None if ax.figure.figure.get_layout_engine() else 0.4
+    halves = place.subgridspec(2, 1) if stacked else place.subgridspec(1, 2, wspace=gap)
+    ax.set_subplotspec(halves[0])
+    return figure.add_subplot(halves[1], sharex=ax, label=tag)
