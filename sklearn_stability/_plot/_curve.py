@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -138,8 +139,13 @@ class StabilityCurveDisplay:
                 panel.set_xticks(k)
             else:
                 panel.locator_params(axis="x", integer=True)
-        upper.legend(handles=self.choice_[:1] + self.runner_up_[:1], fontsize="small")
-        lower.legend(handles=[self.worst_cluster_, self.instability_], fontsize="small")
+        # Each legend is one row, in room left for it above the curves.
+        bottom, top = upper.get_ylim()
+        upper.set_ylim(bottom, top + 0.25 * (top - bottom))
+        lower.set(ylim=(-0.05, 1.35), yticks=[0, 0.5, 1])
+        style: dict[str, Any] = {"loc": "upper right", "ncols": 2, "fontsize": "small", "columnspacing": 1}
+        upper.legend(handles=self.choice_[:1] + self.runner_up_[:1], **style)
+        lower.legend(handles=[self.instability_, self.worst_cluster_], **style)
         return self
 
     def _draw_curves(self) -> None:
@@ -171,4 +177,3 @@ class StabilityCurveDisplay:
         (self.worst_cluster_,) = lower.plot(
             k, worst, "s--", color=MID, mfc="white", ms=size, lw=1, label="Worst cluster"
         )
-        lower.set_ylim(-0.05, 1.05)
