@@ -7,7 +7,8 @@ number of threads. BLAS is held to one thread meanwhile, because the order of it
 import functools
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from typing import Any
 
 from joblib import cpu_count, effective_n_jobs
 from threadpoolctl import ThreadpoolController
@@ -15,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 from ._validation import check_count
 
 _blas_lock = threading.Lock()
-_blas_limit = ExitStack()
+_blas_limit: Any = None
 _blas_holders = 0
 
 
@@ -39,10 +40,11 @@ def thread_count(n_jobs: int | None) -> int:
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread. Its limit is process-wide, so the last holder restores it."""
-    global _blas_holders
+    global _blas_holders, _blas_limit
     with _blas_lock:
         if _blas_holders == 0:
-            _blas_limit.enter_context(_pools("blas").limit(limits=1))
+            _blas_limit = _pools("blas").limit(limits=1)
+            _hand_over_blas()
         _blas_holders += 1
     try:
         yield
@@ -50,7 +52,14 @@ def serial_blas() -> Iterator[None]:
         with _blas_lock:
             _blas_holders -= 1
             if _blas_holders == 0:
-                _blas_limit.close()
+                _blas_limit.restore_original_limits()
+                _hand_over_blas()
+
+
+def _hand_over_blas() -> None:
+    """Let any thread set the limit next, which threadpoolctl allows after a `with` block."""
+    with _pools("blas").limit(limits=None):
+        pass
 
 
 @contextmanager

@@ -42,7 +42,7 @@ def check_real(value: Any, name: str, minimum: float = 0.0, *, strict: bool = Fa
 
 
 def check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> Array:
-    """Return one float64 weight per row. The result may be the caller's array: never write to it."""
+    """Return one float64 weight per row. It may be the caller's array: never write to it."""
     if sample_weight is None:
         return np.ones(n_rows)
     if isinstance(sample_weight, Real):
