@@ -1,16 +1,22 @@
 """Scores for grid search that need no true labels."""
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.stats import entropy
 from sklearn.base import clone
-from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.validation import check_is_fitted
 
+from ._agreement import encode_labels
 from ._geometry import PRECOMPUTED
 from ._refitting import Dataset, fit_and_extend, fit_labels, make_dataset, metric_of
-from ._typing import Estimator, Table
+from ._typing import Array, Estimator, Matrix, Table
+from ._validation import check_sample_weight
 
 
-def stability_scorer(estimator: Estimator, X: Table, y: object = None) -> float:
+def stability_scorer(
+    estimator: Estimator, X: Table, y: object = None, sample_weight: ArrayLike | None = None
+) -> float:
     """Chance-corrected agreement between a fitted model and a clone fitted on X.
 
     Pass it as `scoring=` to tune any parameter of any clusterer. Cross-validation then gives it
@@ -25,6 +31,8 @@ def stability_scorer(estimator: Estimator, X: Table, y: object = None) -> float:
         Held-out rows. Precomputed input is refused.
     y : None
         Ignored.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Non-negative weight of each row in the agreement. The clone is fitted without weights.
 
     Returns
     -------
@@ -47,25 +55,51 @@ def stability_scorer(estimator: Estimator, X: Table, y: object = None) -> float:
     1.0
     """
     check_is_fitted(estimator)
-    data = held_out_dataset(estimator, X)
+    data, weight = held_out_rows(estimator, X, sample_weight)
     if hasattr(estimator, "predict"):
-        first = estimator.predict(X)
+        first = estimator.predict(data.X)
         if len(np.unique(first)) < 2:
             return 0.0
         second = fit_labels(clone(estimator), data)
     else:
         halves = np.array_split(np.random.default_rng(0).permutation(len(data)), 2)
-        first, second = (fit_and_extend(clone(estimator), data.take(rows), X) for rows in halves)
-    if min(len(np.unique(first)), len(np.unique(second))) < 2:
-        return 0.0
-    return float(adjusted_rand_score(first, second))
+        first, second = (fit_and_extend(clone(estimator), data.take(h), data.X) for h in halves)
+    table = weighted_table(first, second, weight)
+    return _adjusted_rand_index(table, weight @ weight) if min(table.shape) > 1 else 0.0
 
 
-def held_out_dataset(estimator: Estimator, X: Table) -> Dataset:
-    """The rows given to `score`, if a clone can be fitted on them."""
+def held_out_rows(
+    estimator: Estimator, X: Table, sample_weight: ArrayLike | None
+) -> tuple[Dataset, Array]:
+    """The rows given to `score` that have a weight, if a clone can be fitted on them."""
     if metric_of(estimator) in PRECOMPUTED:
         raise ValueError(
             "Precomputed input cannot be scored: a score fits a clone on the held-out rows, and "
             "their relations to each other are not in X. Use estimate_instability, or features."
         )
-    return make_dataset(estimator, X)
+    data = make_dataset(estimator, X)
+    weight = check_sample_weight(sample_weight, len(data))
+    counted = np.flatnonzero(weight)
+    return data if weight.all() else data.take(counted), weight[counted] / weight.max()
+
+
+def weighted_table(first: Array, second: Array, weight: Array) -> Matrix:
+    """The weight of the rows that have each pair of labels."""
+    return sparse.csr_matrix((weight, (encode_labels(first, "y"), encode_labels(second, "y"))))
+
+
+def mutual_information(table: Matrix) -> float:
+    """In nats. scikit-learn's own takes only whole counts."""
+    rows, columns, joint = (entropy(np.ravel(mass)) for mass in _margins_and_cells(table))
+    return max(float(rows + columns - joint), 0.0)
+
+
+def _adjusted_rand_index(table: Matrix, self_pairs: float) -> float:
+    rows, columns, joint = (np.square(m).sum() - self_pairs for m in _margins_and_cells(table))
+    chance = rows * columns / max(table.sum() ** 2 - self_pairs, 1e-300)
+    most = (rows + columns) / 2
+    return float((joint - chance) / (most - chance)) if most > chance else 0.0
+
+
+def _margins_and_cells(table: Matrix) -> tuple[Array, Array, Array]:
+    return np.asarray(table.sum(axis=1)), np.asarray(table.sum(axis=0)), table.data

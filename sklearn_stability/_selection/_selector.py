@@ -2,13 +2,12 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClusterMixin, MetaEstimatorMixin, TransformerMixin, clone
-from sklearn.metrics import mutual_info_score
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
@@ -25,7 +24,7 @@ from .._refitting import (
     nearest_fitted_rows,
     steps_of,
 )
-from .._scoring import held_out_dataset
+from .._scoring import held_out_rows, mutual_information, weighted_table
 from .._typing import Array, Estimator, Seed, Table
 from .._validation import all_or_nothing, check_option
 from ._dispatch import warn_once_each
@@ -59,7 +58,7 @@ class StabilityKSelector(MetaEstimatorMixin, TransformerMixin, ClusterMixin, Bas
         labels new rows by their nearest neighbour. None is `BregmanKMeans`, with all k of a
         sample fitted in one batch, which is much faster.
     k_values : sequence of int, default=None
-        The candidates. None is 1 to 12, widened up to 64 if the data has more clusters.
+        The candidates. None is 1 to 12, widened up to 100 if the data has more clusters.
     param_name : str, default=None
         The parameter that sets k. None is `n_clusters`, else `n_components`, of the last step.
     rule : {"cliff", "min_instability"} or callable, default="cliff"
@@ -125,6 +124,9 @@ class StabilityKSelector(MetaEstimatorMixin, TransformerMixin, ClusterMixin, Bas
     >>> selector.n_clusters_, selector.verdict_
     (3, 'clusters')
     """
+
+    # With metadata routing, a Pipeline passes `score` a weight even when the user gave none.
+    __metadata_request__score: ClassVar = {"sample_weight": True}
 
     def __init__(
         self,
@@ -263,7 +265,7 @@ class StabilityKSelector(MetaEstimatorMixin, TransformerMixin, ClusterMixin, Bas
         X = self._check_new_rows(X)
         return self.best_estimator_.transform(X)
 
-    def score(self, X: Table, y: object = None) -> float:
+    def score(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Measure how much cluster membership replicates on held-out rows.
 
         It compares preprocessing, each at its own chosen k. It grows with k, so do not tune
@@ -275,6 +277,8 @@ class StabilityKSelector(MetaEstimatorMixin, TransformerMixin, ClusterMixin, Bas
             Rows that `fit` has not seen. Precomputed input is refused.
         y : None
             Ignored.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weight of each row in the agreement.
 
         Returns
         -------
@@ -283,13 +287,14 @@ class StabilityKSelector(MetaEstimatorMixin, TransformerMixin, ClusterMixin, Bas
             fitted on X. It is 0 for one cluster, and at most log(k).
         """
         check_is_fitted(self)
-        data, labels = held_out_dataset(self.best_estimator_, X), self.predict(X)
+        data, weight = held_out_rows(self.best_estimator_, X, sample_weight)
+        labels = self.predict(data.X)
         if self.n_clusters_ == 1:
             return 0.0
         replica = clone(self.best_estimator_)
         if self.estimator is None:
             replica.set_params(init="k-means++", n_init=N_SCORE_STARTS)
-        return float(mutual_info_score(labels, fit_labels(replica, data)))
+        return mutual_information(weighted_table(labels, fit_labels(replica, data), weight))
 
     def labels_at(self, k: int) -> Array:
         """Return the labels of the training rows at any candidate, without fitting again.

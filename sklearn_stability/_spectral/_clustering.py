@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -170,6 +170,9 @@ class NormalizedSpectralClustering(
     array([0, 1])
     """
 
+    # With metadata routing, a Pipeline passes `score` a weight even when the user gave none.
+    __metadata_request__score: ClassVar = {"sample_weight": True}
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -321,7 +324,7 @@ class NormalizedSpectralClustering(
         """
         return self.fit(X, sample_weight=sample_weight).embedding_.copy()
 
-    def score(self, X: Table, y: object = None) -> float:
+    def score(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Agreement on X between this model and a clone fitted on X; see `stability_scorer`.
 
         Parameters
@@ -330,6 +333,8 @@ class NormalizedSpectralClustering(
             Held-out rows. Precomputed input cannot be scored.
         y : None
             Ignored.
+        sample_weight : array-like of shape (n_rows,), default=None
+            Non-negative weight of each row in the agreement.
 
         Returns
         -------
@@ -337,7 +342,7 @@ class NormalizedSpectralClustering(
             At most 1, and about 0 for chance agreement or one cluster.
         """
         check_is_fitted(self)
-        return stability_scorer(self, X)
+        return stability_scorer(self, X, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
