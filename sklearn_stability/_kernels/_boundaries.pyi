@@ -9,5 +9,5 @@ def measure_boundaries(
     dither: Array,
     centres: Array | None = None,
     steps: Array | None = None,
-    max_slope: float = ...,
+    is_distance: bool = False,
 ) -> Array: ...

@@ -14,9 +14,11 @@ from libc.string cimport memset
 # Clusters are adjacent if the rows that rank them first and second are this share of the smaller.
 cdef double ADJACENT_SHARE = 0.1
 # A valley must be below this share of the lower peak. Cells of flat data dip a little too.
-cdef double VALLEY_DEPTH = 0.85
+cdef double VALLEY_DEPTH = 0.9
 # One boundary with a z-score above this separates two modes.
-cdef double MODE_Z = 1.5
+cdef double MODE_Z = 1.8
+# Fewer rows than this leave gaps by chance.
+cdef double MIN_NEAR_ROWS = 10
 
 cdef enum:
     BINS_TO_MEAN = 8  # on each side, from the boundary to the cluster's mean
@@ -41,13 +43,14 @@ def measure_boundaries(
     const double[::1] dither,
     const double[:, ::1] centres=None,
     const double[::1] steps=None,
-    double max_slope=INFINITY,
+    bint is_distance=False,
 ):
     """For each stacked fit: the worst strip mass, the valley z-score, and the number of modes.
 
     `scores` has shape (sum(k_values), n_rows). Where features are discrete, pass their `steps`
     and the clusters' `centres`: each margin is then blurred by `dither`, in [-1/2, 1/2], times
-    what one step adds to it. The margin rises by at most `max_slope` per unit of distance.
+    what one step adds to it. Set `is_distance` if the scores are minus the distances to clusters
+    of any shape.
     """
     cdef const Py_ssize_t[::1] sizes = np.asarray(k_values, dtype=np.intp)
     if min(k_values) < 1 or sum(k_values) != scores.shape[0]:
@@ -56,7 +59,7 @@ def measure_boundaries(
         raise ValueError(f"Expected a weight and a dither for each of {scores.shape[1]} rows.")
     if centres is not None and (centres.shape[0], centres.shape[1]) != (scores.shape[0], len(steps)):
         raise ValueError("Expected a centre for each cluster and a step for each feature.")
-    cdef Survey survey = Survey(scores, max(k_values), weight, dither, centres, steps, max_slope)
+    cdef Survey survey = Survey(scores, max(k_values), weight, dither, centres, steps, is_distance)
     result = np.zeros((sizes.shape[0], 3))
     cdef double[:, ::1] out = result
     cdef Py_ssize_t fit, first = 0
@@ -112,17 +115,16 @@ cdef class Survey:
 
     cdef const double[:, ::1] scores, centres
     cdef const double[::1] weight, dither, steps
-    cdef double max_slope
-    cdef bint is_discrete
+    cdef bint is_discrete, is_distance
     cdef Py_ssize_t n
     cdef int32_t[::1] top, runner_up, members
     cdef Py_ssize_t[::1] starts, favourite
     cdef double[::1] mass, link, margins, best, second
     cdef double[:, ::1] shared, valleys
 
-    def __init__(self, scores, Py_ssize_t k, weight, dither, centres, steps, double max_slope):
+    def __init__(self, scores, Py_ssize_t k, weight, dither, centres, steps, bint is_distance):
         self.scores, self.weight, self.dither, self.n = scores, weight, dither, len(weight)
-        self.centres, self.steps, self.max_slope = centres, steps, max_slope
+        self.centres, self.steps, self.is_distance = centres, steps, is_distance
         self.is_discrete = centres is not None
         self.top, self.runner_up, self.members = np.empty((3, self.n), dtype=np.int32)
         self.margins, self.best, self.second = np.empty((3, self.n))
@@ -228,12 +230,39 @@ cdef class Survey:
                 if u < BINS:
                     below[falls][<int>u + 1] += self.weight[row]
         strip[0] = tails / total
+        if self.is_distance:
+            strip[0] = min(strip[0], self.near_strip(cluster, mean, blur))
         if not (0 < mean[0] < INFINITY and 0 < mean[1] < INFINITY):
             return 0
         for side in range(2):
             for step in range(BINS):
                 below[side][step + 1] += below[side][step]
         return _valley_z(below, mean)
+
+    cdef double near_strip(self, Py_ssize_t[2] cluster, double[2] reach, double blur) noexcept nogil:
+        """The strip mass among the rows nearer than their cluster's mean.
+
+        The far ends of long clusters widen the strip until it hides a plain gap between them.
+        """
+        cdef double total = 0, scatter = 0, tails = 0, mass, sums, squares, u, weight
+        cdef Py_ssize_t at
+        cdef int side
+        for side in range(2):
+            mass = sums = squares = 0
+            for at in range(self.starts[cluster[side]], self.starts[cluster[side] + 1]):
+                u = abs(self.margins[at])
+                weight = self.weight[self.members[at]] * (u <= reach[side])
+                mass, sums, squares = mass + weight, sums + weight * u, squares + weight * u * u
+            if mass < MIN_NEAR_ROWS:
+                return INFINITY
+            total, scatter = total + mass, scatter + max(squares - sums * sums / mass, 0)
+        cdef double per_step = TAIL_STEPS / max(sqrt(scatter / total + blur * blur / 12), 1e-300)
+        for side in range(2):
+            for at in range(self.starts[cluster[side]], self.starts[cluster[side] + 1]):
+                if abs(self.margins[at]) <= reach[side]:
+                    u = abs(self.margins[at] + blur * self.dither[self.members[at]])
+                    tails += self.weight[self.members[at]] * _normal_tail(u * per_step)
+        return tails / total
 
     cdef double blur(self, Py_ssize_t a, Py_ssize_t b, double between_means) noexcept nogil:
         """The most that one step of one discrete feature adds to a margin."""
@@ -247,7 +276,9 @@ cdef class Survey:
             largest = max(largest, gap * self.steps[column])
         if not 0 < squared < INFINITY:
             return 0
-        return largest / sqrt(squared) * min(between_means / sqrt(squared), self.max_slope)
+        cdef double slope = between_means / sqrt(squared)
+        # A difference of distances changes by at most twice the move, also if the centres meet.
+        return largest / sqrt(squared) * (min(slope, 2) if self.is_distance else slope)
 
     cdef void span(self, Py_ssize_t k, double* valley, double* modes) noexcept nogil:
         """Pool the z-scores over the shallowest boundaries that still connect the clusters.

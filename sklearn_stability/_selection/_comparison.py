@@ -9,6 +9,10 @@ from .._kernels._contingency import pair_tables
 from .._typing import Array
 from .._validation import check_memory
 
+# These pairs are those of the best quarter of the fits.
+BEST_PAIRS_SHARE = 1 / 19
+MIN_BEST_PAIRS = 3
+
 
 @dataclass
 class Comparison:
@@ -34,6 +38,15 @@ class Comparison:
         # Where fits come in separate pairs, leaving out either fit removes the same pair.
         n_units = len(self.switched) if counts.max() == 1 else len(counts)
         return float(np.sqrt((n_units - 1) * left_out.var()))
+
+    def among_best(self, merits: Array) -> "Comparison":
+        """The pairs whose worse fit has the highest merit, which leaves out local optima."""
+        worse = np.minimum(merits[self.first], merits[self.second])
+        count = max(round(BEST_PAIRS_SHARE * len(worse)), MIN_BEST_PAIRS)
+        best = np.argsort(-worse, kind="stable")[:count]
+        return Comparison(
+            self.first[best], self.second[best], self.switched[best], self.worst[best]
+        )
 
     def most_typical(self) -> int:
         """The fit that differs least from the others."""

@@ -32,7 +32,7 @@ def run_tasks(
     """
     results: list[Result] = []
     for resends_left in range(MAX_RESENDS, -1, -1):
-        calls = (delayed(_call)(task, *values) for values in arguments[len(results) :])
+        calls = (delayed(_call)(task, values) for values in arguments[len(results) :])
         try:
             for result in Parallel(n_jobs, prefer=prefer, return_as="generator")(calls):
                 results.append(result)
@@ -44,7 +44,7 @@ def run_tasks(
     return results
 
 
-def _call(task: Callable[..., Result], *values: Any) -> Result:
+def _call(task: Callable[..., Result], values: tuple[Any, ...]) -> Result:
     with serial_worker():
         return task(*values)
 

@@ -19,7 +19,7 @@ FLAT_STRIP_MASS = 0.118
 
 @dataclass
 class Evidence:
-    """A table with one row for each k that enough fits reached, and those fits' positions."""
+    """A table with one row for each k that enough fits reached, and the fits it rests on."""
 
     table: dict[str, Array]
     usable: dict[int, Array]
@@ -35,11 +35,12 @@ def weigh_evidence(
     k_values: Array,
     labels: Array,
     boundaries: Array,
+    merits: Array,
     succeeded: Array,
     weight: Array,
     resamples: Resamples,
 ) -> Evidence:
-    """Summarise fits at k > 1. The three arrays are indexed by k, and then by resample."""
+    """Summarise fits at k > 1. The four arrays are indexed by k, and then by resample."""
     rows: list[Sequence[float]] = [(1, 0, 0, 0, 0, 0, 1, 0)]
     usable, most_typical = {}, {}
     for position, k in enumerate(k_values.tolist()):
@@ -48,13 +49,17 @@ def weigh_evidence(
         if 2 * len(fits) < succeeded.shape[1] or len(set(blocks)) == len(blocks):
             continue
         pairs = compare_fits(labels[position, fits], k, weight, blocks)
-        usable[k], most_typical[k] = fits, int(fits[pairs.most_typical()])
-        # Medians, so that a few bad local optima do not count.
+        instability = pairs.switched.mean(), pairs.standard_error()
+        if np.isfinite(merits[position, fits]).all():
+            pairs = pairs.among_best(merits[position, fits])
+        judged = np.union1d(pairs.first, pairs.second)
+        usable[k], most_typical[k] = fits[judged], int(fits[pairs.most_typical()])
+        # Medians, so that a few odd fits do not count.
         measures = boundaries[position, fits]
-        strip, valley, modes = _quartiles(measures)[1]
+        _, valley, modes = _quartiles(measures)[1]
+        strip = _quartiles(measures[judged, 0])[1]
         strips = (measures[pairs.first, 0] + measures[pairs.second, 0]) / 2
         low, _, high = _quartiles(doubt(pairs.worst, strips))
-        instability = pairs.switched.mean(), pairs.standard_error()
         rows.append((k, *instability, _quartiles(pairs.worst)[1], strip, valley, modes, high - low))
 
     k, instability, error, worst, strip, valley, modes, spread = np.array(rows, dtype=float).T

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._agreement import encode_clusters
+from .._parallel import serial_worker
 from .._refitting import (
     Dataset,
     fit_labels,
@@ -69,7 +70,8 @@ def _attempts(estimator: Estimator, seeds: Array, data: Dataset, kept: Array) ->
         sample = data if rows is None else data.take(rows)
         for seed in seeds:
             model, reference = seeded_clone(estimator, seed), None
-            with recorded_warnings() as complaints:
+            # On several threads, the order of an estimator's sums would depend on their number.
+            with serial_worker(), recorded_warnings() as complaints:
                 labels = fit_labels(model, sample)
                 if not hasattr(model, "predict"):
                     reference = reference_rows(model, sample.X)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import pairwise_distances
 
 from .._centroids._divergences import SquaredEuclidean
 from .._centroids._points import Points
@@ -14,9 +13,8 @@ from .._typing import Array, Matrix
 from ._dependence import copied_rows, design_effect, lattice_steps
 from ._strays import N_NEIGHBORS, find_strays
 
-# Boundaries are measured on at most this many unseen rows, and from this many fitted ones.
+# Boundaries are measured on at most this many unseen rows.
 MAX_UNSEEN_ROWS = 5000
-MAX_LANDMARK_ROWS = 2000
 
 
 class Pool:
@@ -67,7 +65,7 @@ class Pool:
         is_unseen = self.is_kept.copy()
         is_unseen[sample] = False
         seen = sample[self.is_kept[sample]]
-        return seen, _at_most(np.flatnonzero(is_unseen), MAX_UNSEEN_ROWS, seed)
+        return seen, at_most(np.flatnonzero(is_unseen), MAX_UNSEEN_ROWS, seed)
 
     def boundaries(
         self,
@@ -75,52 +73,18 @@ class Pool:
         k_values: Array,
         unseen: Array,
         centres: Array | None,
-        max_slope: float = np.inf,
+        is_distance: bool = False,
     ) -> Array:
         """Strip mass, valley z-score and modes of stacked fits, from their scores on `unseen`."""
         lattice = (centres, self.steps) if self.steps.any() else (None, None)
         counts, dither = self.counts[unseen], self.dither[unseen]
-        return measure_boundaries(scores, k_values, counts, dither, *lattice, max_slope)
+        return measure_boundaries(scores, k_values, counts, dither, *lattice, is_distance)
 
     def centres(self, labels: Array, k: int, seen: Array) -> Array | None:
         """The clusters' means, if there is a lattice whose steps they must be compared with."""
         if not self.steps.any():
             return None
         return cluster_means(self.coordinates[seen], labels[seen], k, self.weight[seen])
-
-
-class DistanceMargin:
-    """Scores for a clusterer that gives only labels: minus a soft distance to each cluster.
-
-    Along it a cut through one cluster shows no valley, and a gap of any shape shows one.
-    """
-
-    # The difference of two distances changes by at most twice the move of a row.
-    MAX_SLOPE = 2.0
-
-    def __init__(self, pool: Pool, seen: Array, unseen: Array, seed: int) -> None:
-        self.landmarks, self.unseen = _at_most(np.unique(seen), MAX_LANDMARK_ROWS, seed), unseen
-        if pool.metric == DISTANCES:
-            distances = pool.X[np.ix_(self.landmarks, unseen)]
-        else:
-            distances = pairwise_distances(pool.X[self.landmarks], pool.X[unseen], pool.metric)
-        # Products leave rounding where rows are equal.
-        apart = distances > 1e-6 * np.median(distances[:, ::16])
-        spacings = distances.min(axis=0, where=apart, initial=np.inf)
-        self.width = float(np.median(spacings)) if np.isfinite(spacings).all() else 1.0
-        self.nearest = distances.min(axis=0)
-        distances -= self.nearest
-        distances /= -self.width
-        self.kernel = np.exp(np.maximum(distances, -700, out=distances), out=distances)
-
-    def scores(self, labels: Array, k: int) -> Array:
-        """In shape (k, n_unseen), for the labels of all rows of the pool."""
-        means = cluster_means(self.kernel, labels[self.landmarks], k, np.ones(len(self.landmarks)))
-        scores = self.width * np.log(np.maximum(means, 1e-305)) - self.nearest
-        # In many dimensions all rows are far from a wide cluster, even its own. As in the energy
-        # distance, half of that is given back.
-        own = labels[self.unseen] == np.arange(k)[:, None]
-        return scores - ((scores * own).sum(axis=1) / np.maximum(own.sum(axis=1), 1))[:, None] / 2
 
 
 def cluster_means(X: Matrix, labels: Array, k: int, weight: Array) -> Array:
@@ -131,7 +95,8 @@ def cluster_means(X: Matrix, labels: Array, k: int, weight: Array) -> Array:
     return means.toarray() if sparse.issparse(means) else means
 
 
-def _at_most(rows: Array, size: int, seed: int) -> Array:
+def at_most(rows: Array, size: int, seed: int) -> Array:
+    """The rows, or `size` of them at random, in their order."""
     if len(rows) <= size:
         return rows
     return np.sort(np.random.default_rng(seed).choice(rows, size, replace=False))

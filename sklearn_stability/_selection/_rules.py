@@ -13,19 +13,21 @@ Rule = str | Callable[[Table], int]
 RULES = ("cliff", "min_instability")
 # A cluster that loses half of its rows from fit to fit has not come back.
 MAX_WORST_INSTABILITY = 0.5
-# Boundaries must lie in valleys. Slight ones will do at a cliff; elsewhere they must be deep,
-# which means that the average boundary alone has this z-score.
-MIN_VALLEY_Z = 0.9
+# Boundaries must lie in valleys. Slight ones will do for firm clusters at a cliff.
+MIN_VALLEY_Z = 1.3
 MIN_CLIFF = 1.5
-DEEP_VALLEY_Z = 1.7
+FIRM_WORST_INSTABILITY = 0.2
+# Elsewhere they must be deep: the average boundary alone must have this z-score.
+DEEP_VALLEY_Z = 2.2
 # A valley z-score this close to its bar could have fallen on the other side.
-VALLEY_Z_NOISE = 0.3
+VALLEY_Z_NOISE = 0.2
 
 
 def is_supported(table: Table, slack: float = 0.0) -> Array:
     """Which k have clusters that all come back, with density valleys between them."""
     k, valley = table["k"], table["valley_z"] - slack
-    at_cliff = (table["evidence"] > MIN_CLIFF) & (valley > MIN_VALLEY_Z)
+    is_firm = table["worst_cluster_instability"] < FIRM_WORST_INSTABILITY
+    at_cliff = is_firm & (table["evidence"] > MIN_CLIFF) & (valley > MIN_VALLEY_Z)
     deep = valley > DEEP_VALLEY_Z * np.sqrt(k - 1)
     return (k > 1) & _comes_back(table) & (at_cliff | deep)
 
@@ -33,7 +35,9 @@ def is_supported(table: Table, slack: float = 0.0) -> Array:
 def rank_by_cliff(table: Table) -> Array:
     """Rows from best to worst: the supported k by evidence, and one cluster if there is none."""
     supported, is_one = is_supported(table), table["k"] == 1
-    order = np.lexsort((-table["evidence"], ~_comes_back(table), ~supported))
+    # Among the others, the nearest to support is the one with the deepest valleys.
+    merit = np.where(supported, table["evidence"], table["valley_z"])
+    order = np.lexsort((-merit, is_one, ~_comes_back(table), ~supported))
     if not supported.any():
         return _put_first(order, is_one)
     if not is_supported(table, VALLEY_Z_NOISE).any():

@@ -13,16 +13,18 @@ from ._dispatch import Complaint
 from ._evidence import Evidence, weigh_evidence
 from ._pool import Pool
 from ._resampling import Resamples
-from ._rules import Table, runs_past, take_rows
+from ._rules import Table, rank_by_cliff, runs_past, take_rows
 from ._trials import KMeansTrials, Trial
 
 # The default candidates end here, and widen as far as the second number.
 USUAL_LARGEST_K = 12
-WIDEST_K = 64
+WIDEST_K = 100
 # The evidence for a k comes from the fits beyond it.
 LOOK_AHEAD = 2
 # Cutting one resample this finely counts its modes, since pieces of one mode join up again.
-SCOUT_K = np.array([16, 24, 36, 54, 72])
+SCOUT_K = np.array([16, 24, 36, 54, 80, 120])
+# A piece needs about this many unseen rows for a valley to show beside it.
+ROWS_PER_PIECE = 5
 
 
 @dataclass
@@ -58,7 +60,10 @@ def search_k(
     run_trials: Callable[[Array], list[Trial]],
 ) -> Search:
     """Fit the given candidates, or the default ones over as wide a range as the data needs."""
-    capacity = min(np.count_nonzero(pool.is_kept[np.unique(rows)]) for rows in resamples.rows)
+    # The fewest distinct rows that a fit will see.
+    capacity = int(
+        min((np.bincount(rows, pool.is_kept[rows]) > 0).sum() for rows in resamples.rows)
+    )
     n_modes = _scout_modes(pool, resamples, capacity)
     if k_values is not None:
         search = _fit_round(k_values, capacity, pool, resamples, run_trials)
@@ -70,6 +75,11 @@ def search_k(
     while True:
         candidates = np.arange(1, min(largest, widest) + 1)
         search = _fit_round(candidates, capacity, pool, resamples, run_trials)
+        if largest >= widest:
+            # With more clusters than any fit has, some valleys are lost, and none need be stable.
+            n_modes = max(n_modes, search.table["n_modes"].max())
+            best = search.table["k"][rank_by_cliff(search.table)[0]]
+            search.range_too_small |= _with_room(n_modes) > widest and n_modes > _with_room(best)
         if not search.range_too_small or largest >= widest:
             return search
         largest = min(2 * largest, widest)
@@ -81,7 +91,7 @@ def _with_room(n_modes: int) -> int:
 
 
 def _scout_modes(pool: Pool, resamples: Resamples, capacity: int) -> int:
-    k_values = SCOUT_K[capacity >= 3 * SCOUT_K]
+    k_values = SCOUT_K[capacity >= ROWS_PER_PIECE * SCOUT_K]
     if pool.points is None or not len(k_values):
         return 1
     with serial_worker():
@@ -115,13 +125,15 @@ def _fit_round(
     errors = [why for whys in failures.values() for why in whys if isinstance(why, Exception)]
     if errors and len(errors) == np.prod(shape):
         raise errors[0]
-    labels = np.array([t.labels for t in trials]).reshape(*shape[::-1], len(pool.weight))
-    labels = labels.swapaxes(0, 1)
-    boundaries = np.array([t.boundaries for t in trials]).reshape(*shape[::-1], 3).swapaxes(0, 1)
-    succeeded = np.array([[k not in t.failures for t in trials] for k in failures]).reshape(shape)
-    kept = pool.kept
+    labels = _by_k([trial.labels for trial in trials], *shape, len(pool.weight))
     evidence = weigh_evidence(
-        fitted, labels[:, :, kept], boundaries, succeeded, pool.weight[kept], resamples
+        fitted,
+        labels[:, :, pool.kept],
+        _by_k([trial.boundaries for trial in trials], *shape, 3),
+        _by_k([trial.merits for trial in trials], *shape),
+        _by_k([[k not in trial.failures for k in failures] for trial in trials], *shape),
+        pool.weight[pool.kept],
+        resamples,
     )
 
     for k in np.intersect1d(candidates, np.setdiff1d(fitted, evidence.table["k"])).tolist():
@@ -140,3 +152,7 @@ def _fit_round(
     ]
     too_small = runs_past(evidence.table, int(table["k"][-1]))
     return Search(table, evidence, fitted, labels, too_small, dropped, complaints)
+
+
+def _by_k(per_trial: list[Any], n_fitted: int, n_trials: int, *rest: int) -> Array:
+    return np.reshape(per_trial, (n_trials, n_fitted, *rest)).swapaxes(0, 1)

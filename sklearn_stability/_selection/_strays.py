@@ -7,7 +7,7 @@ from .._typing import Array
 # A row's radius is the distance to this neighbour, so a tight group one row larger is kept.
 RADIUS_RANK = 5
 # Neighbours followed to see whether a thin region stands alone, or leads into a dense one.
-N_NEIGHBORS = 10
+N_NEIGHBORS = 7
 # Tukey's fence on the logarithm of the radii, as a factor on their upper quartile, and its bounds.
 FENCE_POWER = 1.5
 FENCE_BOUNDS = (1.5, 3.0)

@@ -127,9 +127,9 @@ class Study:
         if len(rows) < len(data) and self.is_default:
             extend = extend_by_centres(as_features(data.X), rows, self.pool)
         else:
-            nearest = np.empty(len(data), dtype=np.intp)
+            nearest = np.full(len(data), -1)
             nearest[rows] = np.arange(len(rows))
-            others = np.setdiff1d(np.arange(len(data)), rows, assume_unique=True)
+            others = np.flatnonzero(nearest < 0)
             if len(others):
                 reference = reference_rows(final.model, self.pool_data.X)
                 X = data.seen_from(rows, others)

@@ -4,13 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-from sklearn.cluster import KMeans, MiniBatchKMeans
-from sklearn.mixture import GaussianMixture
 
 from .._agreement import encode_clusters
-from .._centroids._bregman import BregmanKMeans
-from .._centroids._kernel_kmeans import KernelKMeans
 from .._kernels._kmeans import fit_path, label_path
+from .._kernels._rows import Rows
 from .._refitting import (
     Dataset,
     fit_and_extend,
@@ -23,8 +20,8 @@ from .._refitting import (
 from .._typing import Array, Estimator, Table
 from .._validation import check_memory
 from ._dispatch import Complaint, recorded_warnings
-from ._mixtures import mixture_scores
-from ._pool import DistanceMargin, Pool
+from ._margins import DistanceMargin, OwnMargin, own_margin
+from ._pool import Pool
 
 MAX_ITER = 300
 # A fit stops when a step gains less than this share of one row's cost. That is far below the
@@ -40,6 +37,8 @@ class Trial:
 
     labels: Array
     boundaries: Array
+    # How well each fit suits the pool by the estimator's own objective, or NaN if that is unknown.
+    merits: Array
     # The k that gave no usable fit, each with the error or a description.
     failures: dict[int, Exception | str] = field(default_factory=dict)
     complaints: dict[int, list[Complaint]] = field(default_factory=dict)
@@ -47,7 +46,12 @@ class Trial:
 
 def _empty_trial(pool: Pool, k_values: Array) -> Trial:
     labels = np.zeros((len(k_values), len(pool.weight)), dtype=np.min_scalar_type(-k_values.max()))
-    return Trial(labels, np.full((len(k_values), 3), np.nan))
+    return Trial(labels, np.full((len(k_values), 3), np.nan), np.full(len(k_values), np.nan))
+
+
+def fit_centres(rows: Rows, k_values: Array, seed: int) -> Array:
+    """The stacked centres for each k, from three starts: fresh, split and merged."""
+    return fit_path(rows, k_values, 1, True, MAX_ITER, TOLERANCE_IN_ROWS / rows.n_rows, seed)[0]
 
 
 class KMeansTrials:
@@ -71,8 +75,7 @@ class KMeansTrials:
         )
         trial = _empty_trial(pool, k_values)
         seen, unseen = pool.split(sample, seed)
-        rows, tol = points.rows(seen, pool.weight[seen]), TOLERANCE_IN_ROWS / len(seen)
-        centres = fit_path(rows, k_values, 1, True, MAX_ITER, tol, seed)[0]
+        centres = fit_centres(points.rows(seen, pool.weight[seen]), k_values, seed)
         trial.labels[:] = label_path(points.rows(), centres, k_values)
         ends = np.cumsum(k_values)
         batches = ends // CENTRES_PER_BATCH
@@ -102,32 +105,36 @@ class EstimatorTrials:
         pool, trial = self.pool, _empty_trial(self.pool, k_values)
         seen, unseen = pool.split(sample, seed)
         margin = None
-        for position, (labels, scores) in self._fits(seen, unseen, seed, k_values, trial):
+        for position, (labels, own) in self._fits(seen, seed, k_values, trial):
             k, labels = int(k_values[position]), encode_clusters(labels)
             if labels.max() + 1 != k:
                 relation = "fewer" if labels.max() < k else "more"
                 trial.failures[k] = f"the estimator returned {relation} clusters than asked"
                 continue
-            slope = np.inf
-            if scores is None and len(unseen):
-                margin = margin or DistanceMargin(pool, seen, unseen, seed)
-                scores, slope = margin.scores(labels, k), margin.MAX_SLOPE
-            scores = np.empty((k, 0)) if scores is None else np.ascontiguousarray(scores, float)
-            centres = pool.centres(labels, k, seen)
             trial.labels[position] = labels
-            trial.boundaries[position] = pool.boundaries(scores, np.r_[k], unseen, centres, slope)
+            if not len(unseen):
+                scores = np.empty((k, 0))
+            elif own is None:
+                margin = margin or DistanceMargin(pool, seen, unseen, seed)
+                scores = margin.scores(labels, k)
+            else:
+                trial.merits[position] = own.fit_of_rows[pool.kept] @ pool.weight[pool.kept]
+                scores = np.ascontiguousarray(own.scores[unseen].T)
+            trial.boundaries[position] = pool.boundaries(
+                scores, np.array([k]), unseen, pool.centres(labels, k, seen), own is None
+            )
         return trial
 
     def _fits(
-        self, seen: Array, unseen: Array, seed: int, k_values: Array, trial: Trial
-    ) -> Iterator[tuple[int, tuple[Array, Array | None]]]:
+        self, seen: Array, seed: int, k_values: Array, trial: Trial
+    ) -> Iterator[tuple[int, tuple[Array, OwnMargin | None]]]:
         """Each position whose fit succeeds, with its labels and any scores of its own."""
         sample, X = self.data.take(seen), self.data.seen_from(seen)
         prefix, last = steps_of(self.estimator)[-1]
         has_path = hasattr(last, "_label_path") and self.k_name == f"{prefix}n_clusters"
         batches = [k_values] if has_path else k_values[:, None]
         for batch in batches:
-            fits: list[tuple[Array, Array | None]]
+            fits: list[tuple[Array, OwnMargin | None]]
             with recorded_warnings() as complaints:
                 try:
                     model = seeded_clone(self.estimator, seed, **{self.k_name: int(batch[0])})
@@ -135,7 +142,7 @@ class EstimatorTrials:
                         fits = [(labels, None) for labels in _label_path(model, sample, X, batch)]
                     else:
                         labels = fit_and_extend(model, sample, X)
-                        fits = [(labels, _own_scores(model, X, unseen))]
+                        fits = [(labels, own_margin(model, X))]
                 except Exception as error:
                     trial.failures.update(dict.fromkeys(batch.tolist(), error))
                     continue
@@ -149,15 +156,3 @@ def _label_path(model: Estimator, sample: Dataset, X: Table, k_values: Array) ->
     features = fit_transform_through(head, sample)
     params = params_for(prefix, sample)
     return last._label_path(features, transform_through(head, X), k_values, **params)
-
-
-def _own_scores(model: Estimator, X: Table, unseen: Array) -> Array | None:
-    """The scores whose highest is a row's cluster, in shape (k, n_unseen), if they are known."""
-    *head, (_, last) = steps_of(model)
-    if isinstance(last, GaussianMixture):
-        return mixture_scores(last, transform_through(head, X))[unseen].T
-    if isinstance(last, BregmanKMeans | KernelKMeans | KMeans | MiniBatchKMeans):
-        # scikit-learn's own estimators give distances, which are not yet squared.
-        power = 1 if isinstance(last, BregmanKMeans | KernelKMeans) else 2
-        return -(np.asarray(model.transform(X), dtype=np.float64)[unseen].T ** power)
-    return None
