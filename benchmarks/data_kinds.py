@@ -1,0 +1,91 @@
+"""Generated tables with a known answer, for the benchmarks and the tests.
+
+Each kind is a function from a NumPy generator to ``(X, y)``. In `y`, -1 marks a row that belongs
+to no cluster.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+Labelled = tuple[np.ndarray, np.ndarray]
+Kind = Callable[[np.random.Generator], Labelled]
+
+
+def normal_clusters(
+    rng: np.random.Generator, sizes: list[int], n_features: int, nearest: float
+) -> Labelled:
+    """Unit normal clusters at random places, of which the closest two are `nearest` apart."""
+    places = rng.uniform(-1, 1, (50 * len(sizes), n_features))
+    centres = places[:1]
+    while len(centres) < len(sizes):  # each is far from those before, so none form a subgroup
+        room = np.linalg.norm(places[:, None] - centres, axis=2).min(axis=1)
+        centres = np.vstack([centres, places[room.argmax()]])
+    y = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    return centres[y] * nearest / pdist(centres).min() + rng.normal(size=(len(y), n_features)), y
+
+
+def _mixture(rng: np.random.Generator) -> Labelled:
+    sizes = rng.integers(40, 150, rng.integers(2, 13)).tolist()
+    return normal_clusters(rng, sizes, rng.choice([2, 4, 10, 30]), rng.uniform(5, 8))
+
+
+def _plain(rng: np.random.Generator) -> Labelled:
+    sizes = [rng.choice([60, 150])] * rng.integers(2, 7)
+    return normal_clusters(rng, sizes, rng.choice([2, 3, 8, 20]), rng.uniform(7, 12))
+
+
+def _with_extra(draw: Callable[[np.random.Generator, np.ndarray], np.ndarray]) -> Kind:
+    def kind(rng: np.random.Generator) -> Labelled:
+        X, y = _plain(rng)
+        extra = draw(rng, X)
+        return np.vstack([X, extra]), np.append(y, np.full(len(extra), -1))
+
+    return kind
+
+
+def _background(rng: np.random.Generator, X: np.ndarray) -> np.ndarray:
+    count, pad = int(len(X) * rng.uniform(0.05, 0.17)), np.ptp(X, axis=0) * rng.uniform(0, 0.5)
+    return rng.uniform(X.min(axis=0) - pad, X.max(axis=0) + pad, (count, X.shape[1]))
+
+
+def _one_mode(
+    draw: Callable[[np.random.Generator, tuple[int, int]], np.ndarray],
+    rows: tuple[int, ...] = (150, 500, 2000),
+    columns: tuple[int, ...] = (2, 3, 6, 20),
+) -> Kind:
+    def kind(rng: np.random.Generator) -> Labelled:
+        shape = rng.choice(rows), rng.choice(columns)
+        return draw(rng, shape).astype(float), np.zeros(shape[0], dtype=int)
+
+    return kind
+
+
+CLUSTERED: dict[str, Kind] = {
+    "mixture": _mixture,
+    "many clusters": lambda rng: normal_clusters(rng, [60] * rng.integers(15, 51), 2, 7),
+    "overlapping": lambda rng: normal_clusters(rng, [400] * rng.integers(2, 5), 3, 3.8),
+    "1% cluster": lambda rng: normal_clusters(rng, [600, 585, 12], rng.choice([3, 10]), 14),
+    "wide": lambda rng: normal_clusters(rng, [40] * rng.integers(3, 6), 2000, 20),
+    "far outlier": _with_extra(
+        lambda rng, X: rng.normal(size=X[:1].shape) * 10 ** rng.uniform(2, 7)
+    ),
+    "scattered outliers": _with_extra(lambda rng, X: 60 * rng.normal(size=X[:12].shape)),
+    "background noise": _with_extra(_background),
+}
+
+ONE_MODE: dict[str, Kind] = {
+    "normal": _one_mode(lambda rng, s: rng.normal(size=s) + rng.normal(size=(s[0], 1))),
+    "uniform": _one_mode(lambda rng, s: rng.random(s) * rng.uniform(1, 3, s[1])),
+    "about 100 rows": _one_mode(lambda rng, s: rng.normal(size=s), rows=(80, 100, 120)),
+    "exponential": _one_mode(lambda rng, s: rng.exponential(size=s)),
+    "lognormal": _one_mode(lambda rng, s: rng.lognormal(size=s)),
+    "heavy tails": _one_mode(lambda rng, s: rng.standard_t(2, s)),
+    "long box": _one_mode(
+        lambda rng, s: rng.random(s) * rng.uniform(1, 6, s[1]), (8000,), (10, 20)
+    ),
+    "Likert items": _one_mode(lambda rng, s: rng.integers(1, 6, s), columns=(2, 3, 5)),
+    "binary columns": _one_mode(lambda rng, s: rng.random(s) < 0.4),
+    "rounded normal": _one_mode(lambda rng, s: rng.normal(size=s).round(), columns=(2, 3)),
+}
