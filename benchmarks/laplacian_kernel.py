@@ -6,10 +6,11 @@ import numpy as np
 from scipy.sparse import csgraph
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import kneighbors_graph
-from timing import peak_bytes, race, report
 
 from sklearn_stability import graph_laplacian
 from sklearn_stability._spectral._laplacian import assemble, row_sums
+
+from timing import peak_bytes, race, report
 
 
 def kernel_alone(affinity):

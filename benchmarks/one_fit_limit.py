@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 from sklearn.mixture import GaussianMixture
-from timing import peak_bytes, race, report
 
 from sklearn_stability import BregmanKMeans, KernelKMeans, asymptotic_instability
+
+from timing import peak_bytes, race, report
 
 ESTIMATORS = {
     "BregmanKMeans": BregmanKMeans(8),

@@ -7,9 +7,10 @@ from statistics import median
 from sklearn.cluster import SpectralClustering
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score
-from timing import peak_bytes, race, report
 
 from sklearn_stability import NormalizedSpectralClustering
+
+from timing import peak_bytes, race, report
 
 LARGE, SMALL = 1_000_000, 100_000
 

@@ -12,9 +12,10 @@ from statistics import median
 from sklearn.cluster import SpectralClustering
 from sklearn.datasets import load_digits, make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score
-from timing import race, report
 
 from sklearn_stability import NormalizedSpectralClustering
+
+from timing import race, report
 
 SOLVERS = ("arpack", "lobpcg", "amg")
 SECONDS_PER_TRIAL = 12

@@ -1,0 +1,23 @@
+"""Run the named benchmarks, or all, each in a process of its own. Leave the machine idle."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+BENCHMARKS = [
+    "selector_speed",
+    "selector_scale",
+    "spectral_speed",
+    "spectral_scale",
+    "contingency_kernel",
+    "laplacian_kernel",
+    "one_fit_limit",
+    "one_fit_accuracy",
+    "choosing_k",
+]
+
+if __name__ == "__main__":
+    print("A ratio is the peer's time over ours: the median of alternating rounds, and its range.")
+    for name in sys.argv[1:] or BENCHMARKS:
+        print(f"\n== {name} ==", flush=True)
+        subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)
