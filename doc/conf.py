@@ -1,4 +1,4 @@
-"""Sphinx settings. The build needs no network."""
+"""Sphinx settings. The build needs no network; a browser fetches MathJax for the formulas."""
 
 import re
 
@@ -25,6 +25,7 @@ numpydoc_show_class_members = False
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
     "gallery_dirs": "auto_examples",
+    "ignore_pattern": r"demo\.py",
     "within_subsection_order": "FileNameSortKey",
     "download_all_examples": False,
     "write_computation_times": False,
@@ -35,8 +36,9 @@ html_theme = "pydata_sphinx_theme"
 html_title = project
 html_show_sourcelink = False
 html_static_path = ["_static"]
+html_css_files = ["manual.css"]
 # The manual is small, so one sidebar lists all of it.
-html_theme_options = {"navbar_center": [], "secondary_sidebar_items": ["page-toc"]}
+html_theme_options = {"navbar_center": [], "secondary_sidebar_items": []}
 html_sidebars = {"**": ["contents"]}
 
 

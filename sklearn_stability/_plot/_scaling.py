@@ -186,16 +186,17 @@ class InstabilityScalingDisplay:
         sizes, raw, error, scaled = np.array(columns)[:, np.argsort(self.sample_size)]
         scaled_error = error * np.divide(scaled, raw, out=np.zeros_like(raw), where=raw > 0)
         colour, marker = STYLES[len(right.containers) % len(STYLES)]
-        prefix = "" if name is None else f"{as_text(name)}, "
+        # The name goes last, because a legend leaves out a label that starts with an underscore.
+        suffix = "" if name is None else f", {as_text(name)}"
 
         self.instability_ = left.errorbar(sizes, raw, error, color=colour, marker=marker)
         self.scaled_instability_ = right.errorbar(
-            sizes, scaled, scaled_error, color=colour, marker=marker, label=f"{prefix}resampled"
+            sizes, scaled, scaled_error, color=colour, marker=marker, label=f"Resampled{suffix}"
         )
         self.limit_line_ = None
         if self.limit is not None:
             self.limit_line_ = right.axhline(
-                self.limit, color=colour, ls="--", lw=1, label=f"{prefix}limit from one fit"
+                self.limit, color=colour, ls="--", lw=1, label=f"Limit from one fit{suffix}"
             )
         all_positive = all(np.min(curve[0].get_ydata()) > 0 for curve in left.containers)
         left.set(title="Raw", ylabel="Switched mass", yscale="log" if all_positive else "linear")

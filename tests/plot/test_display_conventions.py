@@ -11,8 +11,8 @@ from sklearn_stability import (
     StabilityCurveDisplay,
 )
 
-# Read as mathematics, this would fail to draw.
-PRICE = r"$5_^ to \no{ $10"
+# Read as mathematics, this would fail to draw. A legend would hide it for its first character.
+PRICE = r"_$5_^ to \no{ $10"
 
 
 @pytest.fixture(params=["curve", "clusters", "scaling", "spectrum"])
