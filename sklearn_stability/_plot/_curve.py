@@ -143,7 +143,12 @@ class StabilityCurveDisplay:
         bottom, top = upper.get_ylim()
         upper.set_ylim(bottom, top + 0.25 * (top - bottom))
         lower.set(ylim=(-0.05, 1.35), yticks=[0, 0.5, 1])
-        style: dict[str, Any] = {"loc": "upper right", "ncols": 2, "fontsize": "small", "columnspacing": 1}
+        style: dict[str, Any] = {
+            "loc": "upper right",
+            "ncols": 2,
+            "fontsize": "small",
+            "columnspacing": 1,
+        }
         upper.legend(handles=self.choice_[:1] + self.runner_up_[:1], **style)
         lower.legend(handles=[self.instability_, self.worst_cluster_], **style)
         return self
