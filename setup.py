@@ -33,4 +33,7 @@ directives = {
     "wraparound": False,
     "cdivision": True,
 }
-setup(ext_modules=cythonize(extensions, compiler_directives=directives, force=CHECKED))
+setup(
+    ext_modules=cythonize(extensions, compiler_directives=directives, force=CHECKED),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

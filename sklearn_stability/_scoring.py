@@ -65,7 +65,7 @@ def stability_scorer(
         halves = np.array_split(np.random.default_rng(0).permutation(len(data)), 2)
         first, second = (fit_and_extend(clone(estimator), data.take(h), data.X) for h in halves)
     table = weighted_table(first, second, weight)
-    return _adjusted_rand_index(table, weight @ weight) if min(table.shape) > 1 else 0.0
+    return _adjusted_rand_index(table, float(weight @ weight)) if min(table.shape) > 1 else 0.0
 
 
 def held_out_rows(

@@ -70,7 +70,7 @@ class Points:
         if not sparse.issparse(self.X):
             return DenseRows(self.X, index, weight, self.middle, self.spread)
         link = None if self.euclidean else self.divergence.link
-        arrays = self.X.data, self.indices, self.indptr
+        arrays = np.asarray(self.X.data), self.indices, self.indptr
         return SparseRows(*arrays, self.X.shape[1], index, weight, self.potential, link)
 
     def centred(self) -> Matrix:

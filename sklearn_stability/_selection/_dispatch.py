@@ -66,4 +66,4 @@ def warn_once_each(complaints: Iterable[Complaint]) -> None:
         kinds.setdefault((category, re.sub(r"[-+.\de]*\d", "", message)), []).append(message)
     for (category, _), messages in list(kinds.items())[:MAX_REPEATED_WARNINGS]:
         note = f" (in {len(messages)} fits)" if len(messages) > 1 else ""
-        warnings.warn(messages[0] + note, category, stacklevel=4)
+        warnings.warn(messages[0] + note, category, stacklevel=5)

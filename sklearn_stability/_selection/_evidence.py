@@ -66,7 +66,7 @@ def weigh_evidence(
     # Where no larger k could be fitted, it counts as a cut that never comes back.
     doubts = np.append(doubt(worst, strip), doubt(1, FLAT_STRIP_MASS))
     spread = np.append(spread, 0) / 1.35  # from quartiles to a standard deviation
-    rivals = [row + doubts[row:-1].argmin() for row in range(1, len(k))] + [len(k)]
+    rivals = [row + int(doubts[row:-1].argmin()) for row in range(1, len(k))] + [len(k)]
     table = {
         "k": k.astype(int),
         "instability": instability,

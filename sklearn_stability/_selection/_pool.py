@@ -76,9 +76,11 @@ class Pool:
         is_distance: bool = False,
     ) -> Array:
         """Strip mass, valley z-score and modes of stacked fits, from their scores on `unseen`."""
-        lattice = (centres, self.steps) if self.steps.any() else (None, None)
+        centres = centres if self.steps.any() else None
         counts, dither = self.counts[unseen], self.dither[unseen]
-        return measure_boundaries(scores, k_values, counts, dither, *lattice, is_distance)
+        return measure_boundaries(
+            scores, k_values, counts, dither, centres, self.steps, is_distance
+        )
 
     def centres(self, labels: Array, k: int, seen: Array) -> Array | None:
         """The clusters' means, if there is a lattice whose steps they must be compared with."""
