@@ -5,18 +5,16 @@ distances, and only pairs that could be neighbours are measured, from their diff
 float64. Rounding in the products can therefore cost time, but never changes the answer.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms
-from sklearn.utils.parallel import Parallel, delayed
 
 from ._kernels._nearest import merge_dense, merge_dense_mutually, merge_sparse
-from ._parallel import serial_blas
+from ._parallel import map_in_threads
 from ._typing import Array, Matrix
 
 # Finds the neighbours of some rows, and writes their squared distances and ids in place.
@@ -79,22 +77,8 @@ def nearest_neighbors(
             squared, ids = (found[others].reshape(-1, n_neighbors) for found in (squared, ids))
         distances[chosen], indices[chosen] = np.sqrt(squared) / unit, ids
 
-    for_each_chunk(answer, rows.shape[0], QUERIES_PER_TASK, n_threads)
+    map_in_threads(answer, list(gen_batches(rows.shape[0], QUERIES_PER_TASK)), n_threads)
     return distances, indices
-
-
-def for_each_chunk(work: Callable[[slice], None], n_rows: int, size: int, n_threads: int) -> None:
-    """Call `work` on successive slices of the rows, in threads that share this process's arrays."""
-    _run_all([partial(work, chunk) for chunk in gen_batches(n_rows, size)], n_threads)
-
-
-def _run_all(tasks: Sequence[Callable[[], None]], n_threads: int) -> None:
-    with serial_blas():
-        if min(n_threads, len(tasks)) > 1:
-            Parallel(n_threads, require="sharedmem")(delayed(task)() for task in tasks)
-        else:
-            for task in tasks:
-                task()
 
 
 def _largest_magnitude(X: Matrix) -> float:
@@ -190,7 +174,8 @@ def _dense_self_search(rows: Array, n_neighbors: int, n_threads: int) -> tuple[A
         with np.errstate(over="ignore"):
             limits[tile] = best[tile, -1] * bound_unit
 
-    def compare(later: slice, earlier: slice) -> None:
+    def compare(pair: tuple[slice, slice]) -> None:
+        later, earlier = pair
         for query in range(later.start, later.stop, TILE_ROWS):
             for row in range(earlier.start, min(earlier.stop, query), TILE_ROWS):
                 bounds = left[query : query + TILE_ROWS] @ right[row : row + TILE_ROWS].T
@@ -198,14 +183,13 @@ def _dense_self_search(rows: Array, n_neighbors: int, n_threads: int) -> tuple[A
                     bounds, bound_unit, rows, ids, query, row, best, best_ids, limits
                 )
 
-    for tile in gen_batches(len(rows), TILE_ROWS):
-        compare_within(tile)
+    map_in_threads(compare_within, list(gen_batches(len(rows), TILE_ROWS)), n_threads)
     # A round-robin tournament: no block is in two pairs of a round, so threads share no list.
     blocks = list(gen_batches(len(rows), QUERIES_PER_TASK))
     for turn in range(len(blocks)):
         partners = ((first, (turn - first) % len(blocks)) for first in range(len(blocks)))
         pairs = [(blocks[a], blocks[b]) for a, b in partners if a >= b]
-        _run_all([partial(compare, *pair) for pair in pairs], n_threads)
+        map_in_threads(compare, pairs, n_threads)
     original_order = np.argsort(ids)
     return best[original_order], best_ids[original_order]
 

@@ -1,19 +1,23 @@
 """How many threads to use, and keeping BLAS and OpenMP from adding their own.
 
-The package starts threads only through joblib, over pieces of work that do not depend on the
-number of threads. BLAS is held to one thread meanwhile, because the order of its sums does.
+Threads share out pieces of work that do not depend on their number. BLAS is held to one thread
+meanwhile, because the order of its sums does.
 """
 
 import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from joblib import cpu_count, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
 from ._validation import check_count
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _blas_lock = threading.Lock()
 _blas_limit: Any = None
@@ -67,3 +71,17 @@ def serial_worker() -> Iterator[None]:
     """Hold BLAS and OpenMP to one thread, so that `thread_count(None)` is 1 inside a task."""
     with serial_blas(), _pools("openmp").limit(limits=1):
         yield
+
+
+def map_in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], n_threads: int
+) -> list[Result]:
+    """Apply `work` to each item, in threads that share this process's arrays.
+
+    The work is often too short for joblib, which looks for results only every 10 ms.
+    """
+    with serial_blas():
+        if min(n_threads, len(items)) < 2:
+            return [work(item) for item in items]
+        with ThreadPoolExecutor(n_threads) as executor:
+            return list(executor.map(work, items))

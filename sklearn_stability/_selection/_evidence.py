@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._parallel import map_in_threads
 from .._typing import Array
-from ._comparison import compare_fits
+from ._comparison import Comparison, compare_fits
 from ._resampling import Resamples
 
 # The doubt about a k is log(worst-cluster instability + FLOOR) + STRIP_WEIGHT * strip mass.
@@ -39,16 +40,24 @@ def weigh_evidence(
     succeeded: Array,
     weight: Array,
     resamples: Resamples,
+    n_threads: int,
 ) -> Evidence:
     """Summarise fits at k > 1. The four arrays are indexed by k, and then by resample."""
+
+    def compare(position: int) -> Comparison | None:
+        blocks = resamples.blocks[succeeded[position]]
+        if 2 * len(blocks) < succeeded.shape[1] or len(set(blocks)) == len(blocks):
+            return None
+        return compare_fits(
+            labels[position, succeeded[position]], k_values[position], weight, blocks
+        )
+
     rows: list[Sequence[float]] = [(1, 0, 0, 0, 0, 0, 1, 0)]
     usable, most_typical = {}, {}
-    for position, k in enumerate(k_values.tolist()):
-        fits = np.flatnonzero(succeeded[position])
-        blocks = resamples.blocks[fits]
-        if 2 * len(fits) < succeeded.shape[1] or len(set(blocks)) == len(blocks):
+    for position, pairs in enumerate(map_in_threads(compare, range(len(k_values)), n_threads)):
+        if pairs is None:
             continue
-        pairs = compare_fits(labels[position, fits], k, weight, blocks)
+        k, fits = int(k_values[position]), np.flatnonzero(succeeded[position])
         instability = pairs.switched.mean(), pairs.standard_error()
         if np.isfinite(merits[position, fits]).all():
             pairs = pairs.among_best(merits[position, fits])

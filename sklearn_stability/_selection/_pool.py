@@ -7,11 +7,11 @@ from scipy import sparse
 
 from .._centroids._divergences import SquaredEuclidean
 from .._centroids._points import Points
-from .._geometry import DISTANCES, PRECOMPUTED, distance_matrix, neighbor_lists
+from .._geometry import DISTANCES, PRECOMPUTED, distance_matrix
 from .._kernels._boundaries import measure_boundaries
 from .._typing import Array, Matrix
 from ._dependence import copied_rows, design_effect, lattice_steps
-from ._strays import N_NEIGHBORS, find_strays
+from ._strays import find_strays
 
 # Boundaries are measured on at most this many unseen rows.
 MAX_UNSEEN_ROWS = 5000
@@ -32,7 +32,7 @@ class Pool:
         rng: np.random.Generator,
         n_threads: int,
     ) -> None:
-        self.weight, self.metric, self.points = weight, metric, None
+        self.weight, self.metric, self.points, self.n_threads = weight, metric, None, n_threads
         if metric in PRECOMPUTED:
             self.metric, self.X = DISTANCES, distance_matrix(X, metric)
             self.coordinates = self.X
@@ -41,11 +41,7 @@ class Pool:
             self.coordinates = self.points.centred()
             self.X = self.coordinates if metric == "euclidean" else X
 
-        n_neighbors = min(N_NEIGHBORS, len(weight) // 4)
-        self.is_kept = np.ones(len(weight), dtype=bool)
-        if n_neighbors:
-            lists = neighbor_lists(self.X, n_neighbors, self.metric, n_threads)
-            self.is_kept = ~find_strays(*lists)
+        self.is_kept = ~find_strays(self.X, self.metric, n_threads)
         self.kept = np.flatnonzero(self.is_kept)
         kept = self.coordinates[self.kept]
 

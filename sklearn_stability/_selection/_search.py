@@ -11,7 +11,7 @@ from .._typing import Array
 from .._validation import check_count, check_memory
 from ._dispatch import Complaint
 from ._evidence import Evidence, weigh_evidence
-from ._pool import Pool
+from ._pool import Pool, at_most
 from ._resampling import Resamples
 from ._rules import Table, rank_by_cliff, runs_past, take_rows
 from ._trials import KMeansTrials, Trial
@@ -25,6 +25,7 @@ LOOK_AHEAD = 2
 SCOUT_K = np.array([16, 24, 36, 54, 80, 120])
 # A piece needs about this many unseen rows for a valley to show beside it.
 ROWS_PER_PIECE = 5
+MAX_SCOUT_ROWS = 4000
 
 
 @dataclass
@@ -94,8 +95,9 @@ def _scout_modes(pool: Pool, resamples: Resamples, capacity: int) -> int:
     k_values = SCOUT_K[capacity >= ROWS_PER_PIECE * SCOUT_K]
     if pool.points is None or not len(k_values):
         return 1
+    seed = resamples.seeds[0]
     with serial_worker():
-        trial = KMeansTrials(pool)(resamples.rows[0], resamples.seeds[0], k_values)
+        trial = KMeansTrials(pool)(at_most(resamples.rows[0], MAX_SCOUT_ROWS, seed), seed, k_values)
     return int(trial.boundaries[:, 2].max())
 
 
@@ -134,6 +136,7 @@ def _fit_round(
         _by_k([[k not in trial.failures for k in failures] for trial in trials], *shape),
         pool.weight[pool.kept],
         resamples,
+        pool.n_threads,
     )
 
     for k in np.intersect1d(candidates, np.setdiff1d(fitted, evidence.table["k"])).tolist():

@@ -1,8 +1,12 @@
 """Telling outliers and background noise from rows that may belong to a cluster."""
 
+from typing import Any
+
 import numpy as np
 
-from .._typing import Array
+from .._geometry import DISTANCES, neighbor_lists
+from .._parallel import map_in_threads, serial_worker
+from .._typing import Array, Matrix
 
 # A row's radius is the distance to this neighbour, so a tight group one row larger is kept.
 RADIUS_RANK = 5
@@ -11,13 +15,31 @@ N_NEIGHBORS = 7
 # Tukey's fence on the logarithm of the radii, as a factor on their upper quartile, and its bounds.
 FENCE_POWER = 1.5
 FENCE_BOUNDS = (1.5, 3.0)
+# Finding neighbours can be quadratic, so more rows than this are judged in random parts.
+MAX_ROWS_AT_ONCE = 8000
 
 
-def find_strays(distances: Array, neighbors: Array) -> Array:
-    """Mask of the rows that lie far thinner than most, unless they form a cluster of their own.
+def find_strays(X: Matrix, metric: Any, n_threads: int) -> Array:
+    """Mask of the rows that lie far thinner than most, unless they form a cluster of their own."""
+    n_rows = X.shape[0]
+    n_neighbors, is_stray = min(N_NEIGHBORS, n_rows // 4), np.zeros(n_rows, dtype=bool)
+    if not n_neighbors:
+        return is_stray
+    order = np.random.default_rng(0).permutation(n_rows)
+    parts = [np.sort(part) for part in np.array_split(order, -(-n_rows // MAX_ROWS_AT_ONCE))]
 
-    Both arguments have shape (n_rows, n_neighbors), nearest first, without the row itself.
-    """
+    def judge(part: Array) -> None:
+        rows = X[np.ix_(part, part)] if metric == DISTANCES else X[part]
+        with serial_worker():
+            lists = neighbor_lists(rows, n_neighbors, metric, max(n_threads // len(parts), 1))
+        is_stray[part] = _lie_thin(*lists)
+
+    map_in_threads(judge, parts, n_threads)
+    return is_stray
+
+
+def _lie_thin(distances: Array, neighbors: Array) -> Array:
+    """Both arguments have shape (n_rows, n_neighbors), nearest first, without the row itself."""
     radius = distances[:, min(RADIUS_RANK, distances.shape[1]) - 1]
     if not radius.any():
         return np.zeros(len(radius), dtype=bool)

@@ -81,14 +81,14 @@ class Study:
             self.features = as_features(fit_transform_through(steps, self.pool_data))
         groups = None if groups is None else groups[self.rows]
         metric = metric_of(self.estimator)
+        n_threads = 1 if self.features.size < MIN_CELLS_FOR_THREADS else n_threads
         self.pool = Pool(self.features, metric, weight[self.rows], groups, rng, n_threads)
         self.resamples = draw_resamples(
             len(self.rows), self.sample_size, n_resamples, sampling, self.pool.groups, rng
         )
         self.final_seeds = rng.integers(2**31 - 1, size=N_FINAL_SEEDS)
         if self.is_default:
-            is_small = self.features.size < MIN_CELLS_FOR_THREADS
-            self.n_jobs = 1 if is_small else n_threads
+            self.n_jobs = n_threads
 
     def search(self, k_values: Array | None, *, verbose: bool) -> Search:
         """Fit the candidates on every resample."""

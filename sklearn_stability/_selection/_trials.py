@@ -83,10 +83,9 @@ class KMeansTrials:
             stacked = centres[ends[batch[0]] - k_values[batch[0]] : ends[batch[-1]]]
             scores = points.scores(unseen, stacked)
             trial.boundaries[batch] = pool.boundaries(scores, k_values[batch], unseen, stacked)
-        used = np.zeros(ends[-1], dtype=bool)
-        used[trial.labels[:, seen] + (ends - k_values)[:, None]] = True
-        for k in k_values[~np.logical_and.reduceat(used, ends - k_values)]:
-            trial.failures[int(k)] = "the samples have fewer distinct rows"
+        for k, labels in zip(k_values.tolist(), trial.labels.take(seen, axis=1), strict=True):
+            if not np.bincount(labels, minlength=k).all():
+                trial.failures[k] = "the samples have fewer distinct rows"
         return trial
 
 

@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms
 
-from .._neighbors import for_each_chunk
+from .._parallel import map_in_threads
 from .._typing import Array, Matrix
 from .._validation import check_memory
 from ._matrix_checks import check_not_negative
@@ -43,7 +43,7 @@ def kernel_matrix(X: Matrix, kernel: Kernel, params: dict[str, Any], n_threads: 
             matrix[rows, columns] = tile
             matrix[columns, rows] = (tile + tile.T) / 2 if rows == columns else tile.T
 
-    for_each_chunk(fill, n_rows, TILE, n_threads)
+    map_in_threads(fill, list(gen_batches(n_rows, TILE)), n_threads)
     if kernel == "rbf":
         np.fill_diagonal(matrix, 1)
     return matrix
