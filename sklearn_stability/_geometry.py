@@ -4,13 +4,15 @@ A `metric` is one of scikit-learn's, or one of the two names below. Under those,
 rows holds each row's relation to every reference row.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
-from sklearn.metrics import pairwise_distances_argmin
+from sklearn.metrics import pairwise_distances, pairwise_distances_argmin
 from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.extmath import row_norms
 
 from ._neighbors import nearest_neighbors
 from ._typing import Array, Matrix
@@ -34,6 +36,24 @@ def neighbor_lists(X: Matrix, n_neighbors: int, metric: Any, n_threads: int) -> 
     if metric == "euclidean":
         return nearest_neighbors(X, n_neighbors, n_threads=n_threads)
     return NearestNeighbors(n_neighbors=n_neighbors, metric=metric).fit(X).kneighbors()
+
+
+def distances_to(X: Matrix, reference: Array, metric: Any) -> Callable[[Array], Array]:
+    """A function from positions in X to those rows' distances to the rows at `reference`."""
+    if metric == DISTANCES:
+        return lambda rows: X[np.ix_(rows, reference)]
+    others = X[reference]
+    if metric != "euclidean" or sparse.issparse(X):
+        return lambda rows: pairwise_distances(X[rows], others, metric)
+    # With the norms as two more columns it is one product, and several times faster in chunks.
+    norms = row_norms(X, squared=True)
+    right = np.vstack([-2 * others.T, norms[reference], np.ones(len(others))])
+
+    def euclidean(rows: Array) -> Array:
+        squared = np.column_stack([X[rows], np.ones(len(rows)), norms[rows]]) @ right
+        return np.sqrt(np.abs(squared, out=squared), out=squared)
+
+    return euclidean
 
 
 def distance_matrix(matrix: Matrix, metric: str) -> Array:

@@ -78,11 +78,12 @@ class Pool:
             scores, k_values, counts, dither, centres, self.steps, is_distance
         )
 
-    def centres(self, labels: Array, k: int, seen: Array) -> Array | None:
-        """The clusters' means, if there is a lattice whose steps they must be compared with."""
+    def centres(self, labels: Array, k_values: Array, seen: Array) -> Array | None:
+        """The stacked means of several fits, if there is a lattice to compare them with."""
         if not self.steps.any():
             return None
-        return cluster_means(self.coordinates[seen], labels[seen], k, self.weight[seen])
+        X, fits = self.coordinates[seen], zip(labels[:, seen], k_values, strict=True)
+        return np.concatenate([cluster_means(X, fit, k, self.weight[seen]) for fit, k in fits])
 
 
 def cluster_means(X: Matrix, labels: Array, k: int, weight: Array) -> Array:

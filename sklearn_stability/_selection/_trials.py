@@ -20,7 +20,7 @@ from .._refitting import (
 from .._typing import Array, Estimator, Table
 from .._validation import check_memory
 from ._dispatch import Complaint, recorded_warnings
-from ._margins import DistanceMargin, OwnMargin, own_margin
+from ._margins import OwnMargin, distance_scores, own_margin
 from ._pool import Pool
 
 MAX_ITER = 300
@@ -29,6 +29,8 @@ MAX_ITER = 300
 TOLERANCE_IN_ROWS = 0.01
 # Fits are scored in batches of about this many centres, which stay in the cache.
 CENTRES_PER_BATCH = 128
+# Each pass over the distances between rows serves about this many clusters.
+CLUSTERS_PER_PASS = 1024
 
 
 @dataclass
@@ -47,6 +49,12 @@ class Trial:
 def _empty_trial(pool: Pool, k_values: Array) -> Trial:
     labels = np.zeros((len(k_values), len(pool.weight)), dtype=np.min_scalar_type(-k_values.max()))
     return Trial(labels, np.full((len(k_values), 3), np.nan), np.full(len(k_values), np.nan))
+
+
+def _batches(k_values: Array, positions: Array, n_clusters: int) -> list[Array]:
+    """The positions, in runs whose k add up to about `n_clusters`."""
+    runs = np.cumsum(k_values[positions]) // n_clusters
+    return [positions[runs == run] for run in np.unique(runs)]
 
 
 def fit_centres(rows: Rows, k_values: Array, seed: int) -> Array:
@@ -78,8 +86,7 @@ class KMeansTrials:
         centres = fit_centres(points.rows(seen, pool.weight[seen]), k_values, seed)
         trial.labels[:] = label_path(points.rows(), centres, k_values)
         ends = np.cumsum(k_values)
-        batches = ends // CENTRES_PER_BATCH
-        for batch in (np.flatnonzero(batches == number) for number in np.unique(batches)):
+        for batch in _batches(k_values, np.arange(len(k_values)), CENTRES_PER_BATCH):
             stacked = centres[ends[batch[0]] - k_values[batch[0]] : ends[batch[-1]]]
             scores = points.scores(unseen, stacked)
             trial.boundaries[batch] = pool.boundaries(scores, k_values[batch], unseen, stacked)
@@ -103,7 +110,7 @@ class EstimatorTrials:
     def __call__(self, sample: Array, seed: int, k_values: Array) -> Trial:
         pool, trial = self.pool, _empty_trial(self.pool, k_values)
         seen, unseen = pool.split(sample, seed)
-        margin = None
+        without_margin = []
         for position, (labels, own) in self._fits(seen, seed, k_values, trial):
             k, labels = int(k_values[position]), encode_clusters(labels)
             if labels.max() + 1 != k:
@@ -111,17 +118,18 @@ class EstimatorTrials:
                 trial.failures[k] = f"the estimator returned {relation} clusters than asked"
                 continue
             trial.labels[position] = labels
-            if not len(unseen):
-                scores = np.empty((k, 0))
-            elif own is None:
-                margin = margin or DistanceMargin(pool, seen, unseen, seed)
-                scores = margin.scores(labels, k)
-            else:
-                trial.merits[position] = own.fit_of_rows[pool.kept] @ pool.weight[pool.kept]
-                scores = np.ascontiguousarray(own.scores[unseen].T)
-            trial.boundaries[position] = pool.boundaries(
-                scores, np.array([k]), unseen, pool.centres(labels, k, seen), own is None
-            )
+            if own is None:
+                without_margin.append(position)
+                continue
+            trial.merits[position] = own.fit_of_rows[pool.kept] @ pool.weight[pool.kept]
+            scores = np.ascontiguousarray(own.scores[unseen].T)
+            centres = pool.centres(labels[None], k_values[[position]], seen)
+            trial.boundaries[position] = pool.boundaries(scores, np.array([k]), unseen, centres)
+        for batch in _batches(k_values, np.array(without_margin, dtype=int), CLUSTERS_PER_PASS):
+            labels, sizes = trial.labels[batch], k_values[batch]
+            scores = distance_scores(pool, seen, unseen, seed, labels, sizes)
+            centres = pool.centres(labels, sizes, seen)
+            trial.boundaries[batch] = pool.boundaries(scores, sizes, unseen, centres, True)
         return trial
 
     def _fits(
