@@ -61,8 +61,8 @@ def match_clusters(tables: Array) -> Array:
     partners = tables.argmax(axis=2)
     # Where every row prefers a different column, that choice is already the best matching.
     contested = (np.diff(np.sort(partners, axis=1), axis=1) == 0).any(axis=1)
-    for index in np.flatnonzero(contested):
-        partners[index] = linear_sum_assignment(tables[index], maximize=True)[1]
+    if contested.any():
+        partners[contested] = [found for _, found in map(linear_sum_assignment, -tables[contested])]
     return partners
 
 

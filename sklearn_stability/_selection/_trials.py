@@ -90,9 +90,10 @@ class KMeansTrials:
             stacked = centres[ends[batch[0]] - k_values[batch[0]] : ends[batch[-1]]]
             scores = points.scores(unseen, stacked)
             trial.boundaries[batch] = pool.boundaries(scores, k_values[batch], unseen, stacked)
-        for k, labels in zip(k_values.tolist(), trial.labels.take(seen, axis=1), strict=True):
-            if not np.bincount(labels, minlength=k).all():
-                trial.failures[k] = "the samples have fewer distinct rows"
+        used = trial.labels.take(seen, axis=1) + (ends - k_values)[:, None]
+        empty = np.bincount(used.ravel(), minlength=ends[-1]) == 0
+        for k in k_values.repeat(k_values)[empty].tolist():
+            trial.failures[k] = "the samples have fewer distinct rows"
         return trial
 
 
