@@ -15,6 +15,8 @@ from ._strays import find_strays
 
 # Boundaries are measured on at most this many unseen rows.
 MAX_UNSEEN_ROWS = 5000
+# On a line any chance gap is a whole boundary, which some k will find. Rows there count for less.
+WORTH_ON_A_LINE = 0.4
 
 
 class Pool:
@@ -52,6 +54,8 @@ class Pool:
         self.counts = weight * (weight.sum() / (weight @ weight))
         if self.groups is not None:
             self.counts /= design_effect(kept, self.groups[self.kept])
+        if np.count_nonzero(_column_ranges(kept)) == 1:
+            self.counts *= WORTH_ON_A_LINE
 
     def __sizeof__(self) -> int:
         return 8 * self.X.size
@@ -92,6 +96,11 @@ def cluster_means(X: Matrix, labels: Array, k: int, weight: Array) -> Array:
     share = weight[rows] / np.bincount(labels[rows], weight[rows])[labels[rows]]
     means = sparse.csr_matrix((share, (labels[rows], rows)), shape=(k, len(labels))) @ X
     return means.toarray() if sparse.issparse(means) else means
+
+
+def _column_ranges(X: Matrix) -> Array:
+    ranges = X.max(axis=0) - X.min(axis=0)
+    return ranges.toarray() if sparse.issparse(ranges) else ranges
 
 
 def at_most(rows: Array, size: int, seed: int) -> Array:

@@ -14,20 +14,23 @@ RULES = ("cliff", "min_instability")
 # A cluster that loses half of its rows from fit to fit has not come back.
 MAX_WORST_INSTABILITY = 0.5
 # Boundaries must lie in valleys. Slight ones will do for firm clusters at a cliff.
-MIN_VALLEY_Z = 1.3
+MIN_VALLEY_Z = 1.2
 MIN_CLIFF = 1.5
 FIRM_WORST_INSTABILITY = 0.2
 # Elsewhere they must be deep: the average boundary alone must have this z-score.
-DEEP_VALLEY_Z = 2.2
+DEEP_VALLEY_Z = 2.6
 # A valley z-score this close to its bar could have fallen on the other side.
-VALLEY_Z_NOISE = 0.2
+VALLEY_Z_NOISE = 0.3
+# Modes that more than this share of the candidates show are real, even if none isolates them.
+LASTING_SHARE = 0.75
 
 
-def is_supported(table: Table, slack: float = 0.0) -> Array:
+def is_supported(table: Table, *, beyond_noise: bool = False) -> Array:
     """Which k have clusters that all come back, with density valleys between them."""
-    k, valley = table["k"], table["valley_z"] - slack
+    k, valley = table["k"], table["valley_z"] - beyond_noise * VALLEY_Z_NOISE
+    evidence = table["evidence"] - beyond_noise * table["evidence_se"]
     is_firm = table["worst_cluster_instability"] < FIRM_WORST_INSTABILITY
-    at_cliff = is_firm & (table["evidence"] > MIN_CLIFF) & (valley > MIN_VALLEY_Z)
+    at_cliff = is_firm & (evidence > MIN_CLIFF) & (valley > MIN_VALLEY_Z)
     deep = valley > DEEP_VALLEY_Z * np.sqrt(k - 1)
     return (k > 1) & _comes_back(table) & (at_cliff | deep)
 
@@ -35,12 +38,15 @@ def is_supported(table: Table, slack: float = 0.0) -> Array:
 def rank_by_cliff(table: Table) -> Array:
     """Rows from best to worst: the supported k by evidence, and one cluster if there is none."""
     supported, is_one = is_supported(table), table["k"] == 1
+    eligible = supported
+    if not supported.any() and _has_lasting_modes(table):
+        eligible = ~is_one & _comes_back(table)
     # Among the others, the nearest to support is the one with the deepest valleys.
-    merit = np.where(supported, table["evidence"], table["valley_z"])
-    order = np.lexsort((-merit, is_one, ~_comes_back(table), ~supported))
-    if not supported.any():
+    merit = np.where(eligible, table["evidence"], table["valley_z"])
+    order = np.lexsort((-merit, is_one, ~_comes_back(table), ~eligible))
+    if not eligible.any():
         return _put_first(order, is_one)
-    if not is_supported(table, VALLEY_Z_NOISE).any():
+    if supported.any() and not is_supported(table, beyond_noise=True).any():
         return np.concatenate([order[:1], _put_first(order[1:], is_one)])
     return order
 
@@ -70,8 +76,8 @@ def verdict(table: Table) -> str:
     """What the candidates' evidence says, given that their range is wide enough."""
     supported = is_supported(table)
     if not supported.any():
-        return "no_clusters"
-    if not is_supported(table, VALLEY_Z_NOISE).any():
+        return "ambiguous" if _has_lasting_modes(table) else "no_clusters"
+    if not is_supported(table, beyond_noise=True).any():
         return "ambiguous"
     if supported.sum() == 1:
         return "clusters"
@@ -87,6 +93,11 @@ def take_rows(table: Table, rows: Array) -> Table:
 
 def _comes_back(table: Table) -> Array:
     return table["worst_cluster_instability"] < MAX_WORST_INSTABILITY
+
+
+def _has_lasting_modes(table: Table) -> bool:
+    modes = table["n_modes"][table["k"] > 1]
+    return bool(np.count_nonzero(modes > 1) > LASTING_SHARE * len(modes))
 
 
 def _put_first(order: Array, chosen: Array) -> Array:
