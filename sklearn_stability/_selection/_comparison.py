@@ -9,8 +9,6 @@ from .._kernels._contingency import pair_tables
 from .._typing import Array
 from .._validation import check_memory
 
-# These pairs are those of the best quarter of the fits.
-BEST_PAIRS_SHARE = 1 / 19
 MIN_BEST_PAIRS = 3
 
 
@@ -39,10 +37,10 @@ class Comparison:
         n_units = len(self.switched) if counts.max() == 1 else len(counts)
         return float(np.sqrt((n_units - 1) * left_out.var()))
 
-    def among_best(self, merits: Array) -> "Comparison":
-        """The pairs whose worse fit has the highest merit, which leaves out local optima."""
+    def among_best(self, merits: Array, share: float) -> "Comparison":
+        """That share of the pairs whose worse fit has the most merit: no local optima."""
         worse = np.minimum(merits[self.first], merits[self.second])
-        count = max(round(BEST_PAIRS_SHARE * len(worse)), MIN_BEST_PAIRS)
+        count = max(round(share * len(worse)), MIN_BEST_PAIRS)
         best = np.argsort(-worse, kind="stable")[:count]
         return Comparison(
             self.first[best], self.second[best], self.switched[best], self.worst[best]

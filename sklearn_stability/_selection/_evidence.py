@@ -40,6 +40,7 @@ def weigh_evidence(
     succeeded: Array,
     weight: Array,
     resamples: Resamples,
+    judged_share: float,
     n_threads: int,
 ) -> Evidence:
     """Summarise fits at k > 1. The four arrays are indexed by k, and then by resample."""
@@ -59,8 +60,8 @@ def weigh_evidence(
             continue
         k, fits = int(k_values[position]), np.flatnonzero(succeeded[position])
         instability = pairs.switched.mean(), pairs.standard_error()
-        if np.isfinite(merits[position, fits]).all():
-            pairs = pairs.among_best(merits[position, fits])
+        if judged_share < 1:
+            pairs = pairs.among_best(merits[position, fits], judged_share)
         judged = np.union1d(pairs.first, pairs.second)
         usable[k], most_typical[k] = fits[judged], int(fits[pairs.most_typical()])
         # Medians, so that a few odd fits do not count.

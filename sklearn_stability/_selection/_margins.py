@@ -28,6 +28,7 @@ class OwnMargin(NamedTuple):
 
     scores: Array
     fit_of_rows: Array
+    is_curved: bool
 
 
 def own_margin(model: Estimator, X: Table) -> OwnMargin | None:
@@ -38,12 +39,12 @@ def own_margin(model: Estimator, X: Table) -> OwnMargin | None:
         # Between unequal covariances the margin is quadratic, and its long tails would hide the
         # boundary. The root ranks the clusters as before, in standard deviations.
         distances = np.sqrt(1 + log_densities.max() - log_densities)
-        return OwnMargin(-distances, logsumexp(log_densities, axis=1))
+        return OwnMargin(-distances, logsumexp(log_densities, axis=1), is_curved=True)
     if isinstance(last, BregmanKMeans | KernelKMeans | KMeans | MiniBatchKMeans):
         # scikit-learn's own estimators give distances, which are not yet squared.
         power = 1 if isinstance(last, BregmanKMeans | KernelKMeans) else 2
         scores = -(np.asarray(model.transform(X), dtype=np.float64) ** power)
-        return OwnMargin(scores, scores.max(axis=1))
+        return OwnMargin(scores, scores.max(axis=1), is_curved=isinstance(last, KernelKMeans))
     return None
 
 

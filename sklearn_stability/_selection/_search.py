@@ -136,6 +136,7 @@ def _fit_round(
         _by_k([[k not in trial.failures for k in failures] for trial in trials], *shape),
         pool.weight[pool.kept],
         resamples,
+        min((trial.judged_share for trial in trials), default=1),
         pool.n_threads,
     )
 

@@ -31,6 +31,9 @@ TOLERANCE_IN_ROWS = 0.01
 CENTRES_PER_BATCH = 128
 # Each pass over the distances between rows serves about this many clusters.
 CLUSTERS_PER_PASS = 1024
+# The shares of the pairs of fits on which a user's estimator is judged: those of its best quarter
+# of fits by its own objective, or without one, of the half whose boundaries are least crowded.
+SHARE_BY_OBJECTIVE, SHARE_BY_STRIP = 1 / 19, 1 / 4
 
 
 @dataclass
@@ -39,8 +42,9 @@ class Trial:
 
     labels: Array
     boundaries: Array
-    # How well each fit suits the pool by the estimator's own objective, or NaN if that is unknown.
+    # Higher for a better fit. Only the best `judged_share` of the pairs of fits count.
     merits: Array
+    judged_share: float = 1.0
     # The k that gave no usable fit, each with the error or a description.
     failures: dict[int, Exception | str] = field(default_factory=dict)
     complaints: dict[int, list[Complaint]] = field(default_factory=dict)
@@ -48,7 +52,7 @@ class Trial:
 
 def _empty_trial(pool: Pool, k_values: Array) -> Trial:
     labels = np.zeros((len(k_values), len(pool.weight)), dtype=np.min_scalar_type(-k_values.max()))
-    return Trial(labels, np.full((len(k_values), 3), np.nan), np.full(len(k_values), np.nan))
+    return Trial(labels, np.full((len(k_values), 3), np.nan), np.zeros(len(k_values)))
 
 
 def _batches(k_values: Array, positions: Array, n_clusters: int) -> list[Array]:
@@ -111,7 +115,7 @@ class EstimatorTrials:
     def __call__(self, sample: Array, seed: int, k_values: Array) -> Trial:
         pool, trial = self.pool, _empty_trial(self.pool, k_values)
         seen, unseen = pool.split(sample, seed)
-        without_margin = []
+        by_distance = []
         for position, (labels, own) in self._fits(seen, seed, k_values, trial):
             k, labels = int(k_values[position]), encode_clusters(labels)
             if labels.max() + 1 != k:
@@ -119,18 +123,24 @@ class EstimatorTrials:
                 trial.failures[k] = f"the estimator returned {relation} clusters than asked"
                 continue
             trial.labels[position] = labels
+            if own is None or own.is_curved:
+                by_distance.append(position)
+            trial.judged_share = SHARE_BY_STRIP if own is None else SHARE_BY_OBJECTIVE
             if own is None:
-                without_margin.append(position)
                 continue
             trial.merits[position] = own.fit_of_rows[pool.kept] @ pool.weight[pool.kept]
             scores = np.ascontiguousarray(own.scores[unseen].T)
             centres = pool.centres(labels[None], k_values[[position]], seen)
             trial.boundaries[position] = pool.boundaries(scores, np.array([k]), unseen, centres)
-        for batch in _batches(k_values, np.array(without_margin, dtype=int), CLUSTERS_PER_PASS):
+        for batch in _batches(k_values, np.array(by_distance, dtype=int), CLUSTERS_PER_PASS):
             labels, sizes = trial.labels[batch], k_values[batch]
             scores = distance_scores(pool, seen, unseen, seed, labels, sizes)
             centres = pool.centres(labels, sizes, seen)
-            trial.boundaries[batch] = pool.boundaries(scores, sizes, unseen, centres, True)
+            found = pool.boundaries(scores, sizes, unseen, centres, is_distance=True)
+            if np.isnan(trial.boundaries[batch]).all():
+                trial.boundaries[batch], trial.merits[batch] = found, -found[:, 0]
+            else:  # rows bunch up along a curved margin, so its valleys need a second witness
+                trial.boundaries[batch, 1:] = np.minimum(trial.boundaries[batch, 1:], found[:, 1:])
         return trial
 
     def _fits(
