@@ -83,5 +83,8 @@ def map_in_threads(
     with serial_blas():
         if min(n_threads, len(items)) < 2:
             return [work(item) for item in items]
-        with ThreadPoolExecutor(n_threads) as executor:
+        executor = ThreadPoolExecutor(n_threads)
+        try:
             return list(executor.map(work, items))
+        finally:
+            executor.shutdown(wait=False, cancel_futures=True)  # Ctrl-C waits for no thread

@@ -32,7 +32,7 @@ from ._points import Points
 
 
 class BregmanKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
-    """k-means under the squared Euclidean distance or any other Bregman divergence.
+    """K-means under the squared Euclidean distance or any other Bregman divergence.
 
     Each row goes to the centre from which it diverges least, and each centre is the mean of its
     rows. Clusters are numbered by falling size.

@@ -42,7 +42,7 @@ CELLS_PER_CHUNK = 2**20
 
 
 class KernelKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
-    """k-means in the feature space of a kernel, with `predict` and no n x n matrix.
+    """K-means in the feature space of a kernel, with `predict` and no n x n matrix.
 
     The linear, cosine and polynomial kernels use their exact feature maps. The others use the
     Nyström map of a few landmarks. Clusters are numbered by falling size.

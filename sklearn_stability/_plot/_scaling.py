@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._centroids._bregman import BregmanKMeans
 from .._selection._instability import instability_curve
-from .._selection._limit import SUPPORTED, asymptotic_instability
+from .._selection._limit import asymptotic_instability
 from .._selection._selector import StabilityKSelector
 from .._typing import Array, Estimator, Seed, Table
 from ._axes import ACCENT, DARK, MID, Panels, as_text, require_pyplot, two_panels
-from ._estimators import last_step
 
 # The default sizes halve from half of the rows, or from the largest, down to the smallest.
 N_SIZES, LARGEST_SIZE, SMALLEST_SIZE = 5, 8000, 20
@@ -233,14 +233,12 @@ def _chosen_model(estimator: Estimator, *, for_refitting: bool) -> Estimator:
 
 
 def _limit_if_known(model: Estimator, X: Table) -> float | None:
-    if not isinstance(last_step(model), SUPPORTED):
+    try:
+        with suppress(NotFittedError):
+            return asymptotic_instability(model, X)
+        return asymptotic_instability(clone(model).fit(X), X)
+    except TypeError:  # an estimator for which the theory gives no limit
         return None
-    try:
-        check_is_fitted(last_step(model))
-    except NotFittedError:
-        model = clone(model).fit(X)
-    try:
-        return asymptotic_instability(model, X)
     except ValueError as error:
         warnings.warn(f"The limit is not drawn. {error}", stacklevel=3)
         return None

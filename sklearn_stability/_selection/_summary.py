@@ -20,14 +20,12 @@ COLUMNS = {
     "instability": ("instability", ".4f"),
     "instability_se": ("+/-", ".4f"),
 }
-ADVICE = {
-    "clusters": "Look at the rows of low sample_stability_, and compare labels_at(k) for the "
-    "runner-up.",
-    "ambiguous": "Compare labels_at(k) for the two, since clusters may be nested or overlap. More "
-    "rows would sharpen the choice.",
-    "no_clusters": "If you expected some, put the columns on one scale, drop irrelevant ones, or "
-    "try NormalizedSpectralClustering for shapes that are not round.",
-    "range_too_small": "Pass larger k_values.",
+FINDINGS = {
+    "clusters": "The data has clusters.",
+    "ambiguous": "The data seems to have clusters, but their number is ambiguous.",
+    "no_clusters": "The data shows no clusters: no k gives groups that all come back and have "
+    "density valleys between them.",
+    "range_too_small": "The data has more clusters than the largest candidate, {largest}.",
 }
 
 
@@ -40,45 +38,19 @@ def summarise(
     dropped: dict[int, str],
 ) -> str:
     """The verdict, its strength, the runner-up, the weakest cluster, advice, and the table."""
-    best, *others = np.argsort(results["rank"])
-    k, evidence = results["k"][best], results["evidence"][best]
-    supported = is_supported(results)
+    best_two, supported = np.argsort(results["rank"])[:2], is_supported(results)
     sentences = [
-        {
-            "clusters": "The data has clusters.",
-            "ambiguous": "The data seems to have clusters, but their number is ambiguous.",
-            "no_clusters": "The data shows no clusters: no k gives groups that all come back "
-            "and have density valleys between them.",
-            "range_too_small": "The data has more clusters than the largest candidate, "
-            f"{results['k'][-1]}.",
-        }[verdict]
+        FINDINGS[verdict].format(largest=results["k"][-1]),
+        _choice(results, best_two[0], supported[best_two[0]]),
+        *(_runner_up(results, row, supported[row]) for row in best_two[1:]),
     ]
-    if k == 1:
-        sentences.append("The choice is k = 1.")
-    elif supported[best]:
-        grade = ["weak", "moderate", "strong"][np.digitize(evidence, [MIN_CLIFF, STRONG_EVIDENCE])]
-        error = results["evidence_se"][best]
-        sentences.append(
-            f"The choice is k = {k}, on {grade} evidence ({evidence:.1f} +/- {error:.1f})."
-        )
-    else:
-        sentences.append(f"The choice is k = {k}, which the evidence does not support.")
-    for second in others[:1]:
-        detail = f"evidence {results['evidence'][second]:.1f}"
-        detail += "" if supported[second] else ", not supported"
-        detail = "no clusters" if results["k"][second] == 1 else detail
-        sentences.append(f"The runner-up is k = {results['k'][second]} ({detail}).")
-    if k > 1:
-        sentences.append(
-            f"The weakest cluster is number {cluster_stability.argmin()}, with stability "
-            f"{cluster_stability.min():.2f}; {np.mean(sample_stability < DOUBTFUL_ROW):.1%} of "
-            f"the rows keep their cluster in under {DOUBTFUL_ROW:.0%} of the fits."
-        )
+    if len(cluster_stability) > 1:
+        sentences.append(_weak_spots(cluster_stability, sample_stability))
     if n_strays:
-        sentences.append(f"{n_strays} outlying row(s) had no say in the choice.")
+        sentences.append(f"{_rows(n_strays)} in sparse places had no say in the choice.")
     if dropped:
         sentences.append(describe_dropped(dropped))
-    sentences.append(ADVICE[verdict])
+    sentences.append(_advice(verdict, results["k"][best_two], supported[best_two]))
     return textwrap.fill(" ".join(sentences), 80) + "\n\n" + _format_table(results)
 
 
@@ -87,6 +59,52 @@ def describe_dropped(dropped: dict[int, str]) -> str:
     k_values = sorted(dropped)
     listed = ", ".join(map(str, k_values[:12])) + (", ..." if len(k_values) > 12 else "")
     return f"Dropped k = {listed}. At k = {k_values[0]}: {dropped[k_values[0]].rstrip('.')}."
+
+
+def _choice(results: Table, row: int, supported: bool) -> str:
+    k, evidence, error = (results[name][row] for name in ("k", "evidence", "evidence_se"))
+    if k == 1:
+        return "The choice is k = 1."
+    if not supported:
+        return f"The choice is k = {k}, which the evidence does not support."
+    grade = ["weak", "moderate", "strong"][np.digitize(evidence, [MIN_CLIFF, STRONG_EVIDENCE])]
+    return f"The choice is k = {k}, on {grade} evidence ({evidence:.1f} +/- {error:.1f})."
+
+
+def _runner_up(results: Table, row: int, supported: bool) -> str:
+    k = results["k"][row]
+    detail = f"evidence {results['evidence'][row]:.1f}" if supported else "not supported"
+    return f"The runner-up is k = {k} ({'no clusters' if k == 1 else detail})."
+
+
+def _weak_spots(cluster_stability: Array, sample_stability: Array) -> str:
+    n_doubtful = int(np.count_nonzero(sample_stability < DOUBTFUL_ROW))
+    return (
+        f"The weakest cluster is number {cluster_stability.argmin()}, with stability "
+        f"{cluster_stability.min():.2f}. {_rows(n_doubtful)} of {len(sample_stability):,} changed "
+        f"cluster in more than {1 - DOUBTFUL_ROW:.0%} of the fits."
+    )
+
+
+def _advice(verdict: str, best_two: Array, supported: Array) -> str:
+    if verdict == "range_too_small":
+        return "Pass larger k_values."
+    if verdict == "no_clusters":
+        return (
+            "If you expected some, put the columns on one scale, drop irrelevant ones, or try "
+            "NormalizedSpectralClustering for shapes that are not round."
+        )
+    if not supported.any():
+        return "For clusters of unequal size or shape, try GaussianMixture as the estimator."
+    if len(best_two) == 2 and supported.all():
+        return f"Compare with labels_at({best_two[1]}), since clusters may be nested or overlap."
+    if verdict == "ambiguous":
+        return "More rows would sharpen the choice."
+    return "Next, look at the rows of lowest sample_stability_."
+
+
+def _rows(count: int) -> str:
+    return {0: "No row", 1: "One row"}.get(count, f"{count:,} rows")
 
 
 def _format_table(results: Table) -> str:

@@ -94,8 +94,28 @@ def test_a_thin_cluster_beside_dense_ones_is_not_noise():
     assert_array_equal(select(X).labels_, y)
 
 
-def table(evidence, worst=(0, 0, 0), valley=(0, 9, 9)):
+def test_one_column_of_noise_seldom_has_clusters():
+    columns = np.random.default_rng(0).uniform(size=(30, 200, 1))
+    assert sum(select(column).n_clusters_ > 1 for column in columns) <= 2
+
+
+def test_a_small_mode_that_k_means_cannot_isolate_is_not_denied():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(size=(2000, 2)), rng.normal([4.5, 0], 0.4, (100, 2))])
+    assert select(X).verdict_ == "ambiguous"
+
+
+def test_outliers_are_found_in_a_pool_that_is_judged_in_parts():
+    X, y = simplex_blobs([9000, 8000])
+    X[::1000] = np.random.default_rng(0).normal(size=(17, 2)) * 1000
+    selector = select(X, sample_size=0.5, k_values=range(1, 5), n_resamples=4)
+    assert np.isin(np.arange(0, len(X), 1000), selector.strays_).all()
+    assert switched_mass(y, selector.labels_) < 0.002
+
+
+def table(evidence, worst=(0, 0, 0), valley=(0, 9, 9), modes=(1, 1, 1)):
     return {
+        "n_modes": np.array(modes),
         "k": np.array([1, 2, 3]),
         "evidence": np.array(evidence),
         "evidence_se": np.array([0, 0.3, 0.4]),
@@ -112,6 +132,9 @@ def table(evidence, worst=(0, 0, 0), valley=(0, 9, 9)):
         (table([0, 3.0, 9.0], worst=(0, 0, 0.6)), [2, 1, 3], "clusters"),
         (table([0, 3.0, 4.0], valley=(0, 0, 1)), [1, 3, 2], "no_clusters"),
         (table([0, 3.0, 1.0], valley=(0, 1.35, 0)), [2, 1, 3], "ambiguous"),
+        (table([0, 1.6, 1.0], valley=(0, 2, 0)), [2, 1, 3], "ambiguous"),
+        (table([0, 1.0, 0.5], valley=(0, 0, 1), modes=(1, 2, 2)), [3, 1, 2], "ambiguous"),
+        (table([0, 1.0, 0.5], worst=(0, 1, 1), modes=(1, 2, 2)), [1, 2, 3], "ambiguous"),
     ],
 )
 def test_ranks_and_verdicts_of_small_tables(evidence, ranks, expected):

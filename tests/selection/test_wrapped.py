@@ -81,6 +81,11 @@ def test_local_optima_of_a_single_start_do_not_hide_k():
     )
 
 
+def test_a_mixtures_curved_margin_invents_no_valley():
+    box = np.random.default_rng(0).uniform(size=(2000, 2)) * [3, 1]
+    assert select(GaussianMixture(), box).verdict_ == "no_clusters"
+
+
 def test_spectral_chooses_rings():
     rings, y = make_circles(600, factor=0.4, noise=0.04, random_state=0)
     assert_finds(select(NormalizedSpectralClustering(), rings), y)
