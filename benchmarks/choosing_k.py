@@ -4,6 +4,7 @@ The selector is told nothing. The other rules are given 1 or 2 up to the true k 
 least 12.
 """
 
+import warnings
 from collections.abc import Iterable
 
 import numpy as np
@@ -60,6 +61,7 @@ def print_row(name: str, cells: Iterable[object]) -> None:
 
 
 def main() -> None:
+    warnings.filterwarnings("ignore", "The data does not support")  # min_instability has no k = 1
     print_row(f"Right answers of {N_DRAWS}", RULES)
     for number, (name, kind) in enumerate({**CLUSTERED, **ONE_MODE}.items()):
         right = np.zeros(len(RULES), dtype=int)

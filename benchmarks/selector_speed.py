@@ -1,6 +1,7 @@
 """The selector's whole `fit`, beside the same fits by other k-means, and beside the silhouette."""
 
 import importlib.util
+import warnings
 from collections.abc import Callable
 from functools import partial
 
@@ -119,6 +120,7 @@ def main() -> None:
     report(f"Two threads, {len(X):,} x {d}", two, one, "one thread")
 
     X, _ = make_blobs(3000, 8, centers=5, cluster_std=2, random_state=0)
+    warnings.filterwarnings("ignore", ".*connected components")  # from refits at a small k
     spectral = NormalizedSpectralClustering(), Refitted()
     shared, refitted = race(*(partial(choose, X, one, k_values=K_VALUES) for one in spectral))
     note = f"k = {shared.result} and {refitted.result}"
