@@ -185,7 +185,8 @@ def _dense_self_search(rows: Array, n_neighbors: int, n_threads: int) -> tuple[A
 
     map_in_threads(compare_within, list(gen_batches(len(rows), TILE_ROWS)), n_threads)
     # A round-robin tournament: no block is in two pairs of a round, so threads share no list.
-    blocks = list(gen_batches(len(rows), QUERIES_PER_TASK))
+    tiles_per_block = -(-len(rows) // (TILE_ROWS * 4 * n_threads))
+    blocks = list(gen_batches(len(rows), min(tiles_per_block * TILE_ROWS, QUERIES_PER_TASK)))
     for turn in range(len(blocks)):
         partners = ((first, (turn - first) % len(blocks)) for first in range(len(blocks)))
         pairs = [(blocks[a], blocks[b]) for a, b in partners if a >= b]

@@ -1,6 +1,6 @@
 """How many threads to use, and keeping BLAS and OpenMP from adding their own.
 
-Threads share out pieces of work that do not depend on their number. BLAS is held to one thread
+Threads share out work in ways that cannot change its result. BLAS is held to one thread
 meanwhile, because the order of its sums does.
 """
 

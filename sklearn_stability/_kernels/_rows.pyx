@@ -28,6 +28,11 @@ cdef extern from "_tiles.h" nogil:
     int best_simd_level()
     Py_ssize_t scan_tiles(const TileScan* scan, int level)
 
+cdef extern from "_doubles.h" nogil:
+    double add_gaps(
+        const double* x, const double* y, Py_ssize_t n, double weight, double* sums, int level
+    )
+
 SIMD_LEVEL = best_simd_level()
 
 # Multiplications between two looks for Ctrl-C: at most a tenth of a second.
@@ -36,20 +41,6 @@ cdef double WORK_BETWEEN_SIGNALS = 1e8
 cdef double FLOAT32_REACH = 1e30
 # Running sums are redone once they have held this many times the cost that is left.
 cdef double MAX_CANCELLATION = 1e5
-
-
-cdef inline double squared_distance(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
-    cdef double[4] lanes = [0, 0, 0, 0]
-    cdef double total = 0, gap
-    cdef Py_ssize_t block, lane, column
-    for block in range(n // 4):
-        for lane in range(4):
-            gap = a[4 * block + lane] - b[4 * block + lane]
-            lanes[lane] += gap * gap
-    for column in range(n - n % 4, n):
-        gap = a[column] - b[column]
-        total += gap * gap
-    return total + (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
 
 
 cdef class Rows:
@@ -154,7 +145,7 @@ cdef class DenseRows(Rows):
         cdef double norm
         for row in range(self.n_rows):
             x = self.row(row)
-            norm = squared_distance(x, &self.middle[0], d) * self.unit * self.unit
+            norm = self.squared_distance(x, &self.middle[0]) * self.unit * self.unit
             if not norm < FLOAT32_REACH:
                 self.norms[row] = INFINITY  # always in doubt
                 continue
@@ -183,6 +174,10 @@ cdef class DenseRows(Rows):
             out[column] = values[column]
         return out
 
+    @final
+    cdef inline double squared_distance(self, const double* x, const double* y) noexcept nogil:
+        return add_gaps(x, y, self.n_features, 0, NULL, self.simd_level)
+
     cdef void copy_row(self, Py_ssize_t row, double* out) noexcept nogil:
         memcpy(out, self.row(row), self.n_features * sizeof(double))
 
@@ -192,13 +187,13 @@ cdef class DenseRows(Rows):
         for row in range(n):
             x = self.row(row)
             for centre in range(k):
-                out[centre * n + row] = squared_distance(x, centres + centre * d, d)
+                out[centre * n + row] = self.squared_distance(x, centres + centre * d)
         return self.spend(<double>n * k * d)
 
     cdef int own_costs(self, const double* centres, Py_ssize_t k, double* out) except -1 nogil:
         cdef Py_ssize_t d = self.n_features, row
         for row in range(self.n_rows):
-            out[row] = squared_distance(self.row(row), centres + self.labels[row] * d, d)
+            out[row] = self.squared_distance(self.row(row), centres + self.labels[row] * d)
         return self.spend(<double>self.n_rows * d)
 
     cdef Py_ssize_t assign(self, const double* centres, Py_ssize_t k, bint resume) except -1 nogil:
@@ -223,7 +218,8 @@ cdef class DenseRows(Rows):
         cdef Py_ssize_t d = self.n_features, centre, column, row
         cdef double norm
         for centre in range(k):
-            norm = squared_distance(centres + centre * d, &self.middle[0], d) * self.unit * self.unit
+            norm = self.squared_distance(centres + centre * d, &self.middle[0])
+            norm = norm * self.unit * self.unit
             if not norm < FLOAT32_REACH:
                 for row in range(self.n_rows):
                     self.listed_rows[row], self.listed_labels[row] = row, -1
@@ -241,7 +237,7 @@ cdef class DenseRows(Rows):
         cdef double least = INFINITY, distance
         cdef Py_ssize_t centre, best = 0
         for centre in range(k):
-            distance = squared_distance(x, centres + centre * self.n_features, self.n_features)
+            distance = self.squared_distance(x, centres + centre * self.n_features)
             if distance < least:
                 least, best = distance, centre
         return <int32_t>best
@@ -251,15 +247,12 @@ cdef class DenseRows(Rows):
         self, const double* x, Py_ssize_t label, double weight, int sign
     ) noexcept nogil:
         """Add a row to the sums of a cluster, or take it away."""
-        cdef Py_ssize_t d = self.n_features, column
-        cdef const double* anchor = &self.anchors[label * d]
-        cdef double* sums = &self.sums[label * d]
-        cdef double square = weight * squared_distance(x, anchor, d)
-        weight *= sign
-        for column in range(d):
-            sums[column] += weight * (x[column] - anchor[column])
+        cdef Py_ssize_t d = self.n_features
+        cdef double square = weight * add_gaps(
+            x, &self.anchors[label * d], d, sign * weight, &self.sums[label * d], self.simd_level
+        )
         self.squares[label] += sign * square
-        self.mass[label] += weight
+        self.mass[label] += sign * weight
         self.counts[label] += sign
         self.largest_square = max(self.largest_square, square)
 

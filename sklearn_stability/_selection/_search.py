@@ -97,7 +97,9 @@ def _scout_modes(pool: Pool, resamples: Resamples, capacity: int) -> int:
         return 1
     seed = resamples.seeds[0]
     with serial_worker():
-        trial = KMeansTrials(pool)(at_most(resamples.rows[0], MAX_SCOUT_ROWS, seed), seed, k_values)
+        trial = KMeansTrials(pool, share_starts=False)(
+            at_most(resamples.rows[0], MAX_SCOUT_ROWS, seed), seed, k_values
+        )
     return int(trial.boundaries[:, 2].max())
 
 
@@ -130,7 +132,7 @@ def _fit_round(
     labels = _by_k([trial.labels for trial in trials], *shape, len(pool.weight))
     evidence = weigh_evidence(
         fitted,
-        labels[:, :, pool.kept],
+        labels.take(pool.kept, axis=2),
         _by_k([trial.boundaries for trial in trials], *shape, 3),
         _by_k([trial.merits for trial in trials], *shape),
         _by_k([[k not in trial.failures for k in failures] for trial in trials], *shape),

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from .._geometry import DISTANCES, neighbor_lists
-from .._parallel import map_in_threads, serial_worker
 from .._typing import Array, Matrix
 
 # A row's radius is the distance to this neighbour, so a tight group one row larger is kept.
@@ -26,15 +25,9 @@ def find_strays(X: Matrix, metric: Any, n_threads: int) -> Array:
     if not n_neighbors:
         return is_stray
     order = np.random.default_rng(0).permutation(n_rows)
-    parts = [np.sort(part) for part in np.array_split(order, -(-n_rows // MAX_ROWS_AT_ONCE))]
-
-    def judge(part: Array) -> None:
+    for part in map(np.sort, np.array_split(order, -(-n_rows // MAX_ROWS_AT_ONCE))):
         rows = X[np.ix_(part, part)] if metric == DISTANCES else X[part]
-        with serial_worker():
-            lists = neighbor_lists(rows, n_neighbors, metric, max(n_threads // len(parts), 1))
-        is_stray[part] = _lie_thin(*lists)
-
-    map_in_threads(judge, parts, n_threads)
+        is_stray[part] = _lie_thin(*neighbor_lists(rows, n_neighbors, metric, n_threads))
     return is_stray
 
 

@@ -61,9 +61,10 @@ def _batches(k_values: Array, positions: Array, n_clusters: int) -> list[Array]:
     return [positions[runs == run] for run in np.unique(runs)]
 
 
-def fit_centres(rows: Rows, k_values: Array, seed: int) -> Array:
-    """The stacked centres for each k, from three starts: fresh, split and merged."""
-    return fit_path(rows, k_values, 1, True, MAX_ITER, TOLERANCE_IN_ROWS / rows.n_rows, seed)[0]
+def fit_centres(rows: Rows, k_values: Array, seed: int, share_starts: bool = True) -> Array:
+    """The stacked centres for each k, from a fresh start and, if shared, a split and a merge."""
+    tol = TOLERANCE_IN_ROWS / rows.n_rows
+    return fit_path(rows, k_values, 1, share_starts, MAX_ITER, tol, seed)[0]
 
 
 class KMeansTrials:
@@ -71,8 +72,8 @@ class KMeansTrials:
 
     prefer = "threads"
 
-    def __init__(self, pool: Pool) -> None:
-        self.pool = pool
+    def __init__(self, pool: Pool, *, share_starts: bool = True) -> None:
+        self.pool, self.share_starts = pool, share_starts
 
     def __sizeof__(self) -> int:
         return self.pool.__sizeof__()
@@ -87,7 +88,9 @@ class KMeansTrials:
         )
         trial = _empty_trial(pool, k_values)
         seen, unseen = pool.split(sample, seed)
-        centres = fit_centres(points.rows(seen, pool.weight[seen]), k_values, seed)
+        centres = fit_centres(
+            points.rows(seen, pool.weight[seen]), k_values, seed, self.share_starts
+        )
         trial.labels[:] = label_path(points.rows(), centres, k_values)
         ends = np.cumsum(k_values)
         for batch in _batches(k_values, np.arange(len(k_values)), CENTRES_PER_BATCH):
