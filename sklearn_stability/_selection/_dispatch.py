@@ -59,11 +59,11 @@ def recorded_warnings() -> Iterator[list[Complaint]]:
     complaints += dict.fromkeys((warning.category, str(warning.message)) for warning in caught)
 
 
-def warn_once_each(complaints: Iterable[Complaint]) -> None:
+def warn_once_each(complaints: Iterable[Complaint], stacklevel: int) -> None:
     """Issue each kind of warning once. Messages that differ only in numbers are one kind."""
     kinds: dict[Complaint, list[str]] = {}
     for category, message in complaints:
         kinds.setdefault((category, re.sub(r"[-+.\de]*\d", "", message)), []).append(message)
     for (category, _), messages in list(kinds.items())[:MAX_REPEATED_WARNINGS]:
         note = f" (in {len(messages)} fits)" if len(messages) > 1 else ""
-        warnings.warn(messages[0] + note, category, stacklevel=5)
+        warnings.warn(messages[0] + note, category, stacklevel=stacklevel + 1)

@@ -176,7 +176,7 @@ def instability_curve(
         pairs = compare_fits(labels, int(labels.max()) + 1, weight[tested], resamples.blocks)
         mean = pairs.switched.mean()
         rows.append((mean, pairs.standard_error(), mean * resamples.scale))
-    warn_once_each(complaints)
+    warn_once_each(complaints, stacklevel=2)
     instability, error, scaled = np.array(rows).T
     return Bunch(
         instability=instability,

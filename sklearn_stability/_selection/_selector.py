@@ -209,7 +209,7 @@ class StabilityKSelector(MetaEstimatorMixin, TransformerMixin, ClusterMixin, Bas
         self.cluster_stability_, self.sample_stability_, self._candidate_labels = study.diagnose(
             search, self.n_clusters_, final
         )
-        warn_once_each(final.complaints + search.complaints)
+        warn_once_each(final.complaints + search.complaints, stacklevel=4)
         self._warn_about_result()
         return self
 
