@@ -18,7 +18,7 @@ from sklearn_stability import NormalizedSpectralClustering
 from timing import race, report
 
 SOLVERS = ("arpack", "lobpcg", "amg")
-SECONDS_PER_TRIAL = 12
+SECONDS_PER_TRIAL = 30
 NEIGHBORS = {"affinity": "nearest_neighbors"}
 
 

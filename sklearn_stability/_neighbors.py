@@ -13,6 +13,7 @@ from scipy.spatial import cKDTree
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms
 
+from ._centring import middle, spread
 from ._kernels._nearest import merge_dense, merge_dense_mutually, merge_sparse
 from ._parallel import map_in_threads
 from ._typing import Array, Matrix
@@ -112,23 +113,20 @@ def _visiting_order(n_rows: int) -> Array:
 
 def _float32_view(reference: Array) -> tuple[Callable[[Array], tuple[Array, Array]], float]:
     """A conversion of rows to float32, and the factor by which it scales squared distances."""
-    # The middle and spread of a few rows, by medians so that outliers do not move them.
-    sample = reference[:63]
-    middle = np.sort(sample, axis=0)[len(sample) // 2]
-    spreads = np.sort(np.abs(sample - middle).max(axis=1))
-    spread = max(spreads[len(sample) // 2] or spreads[-1] or 2.0**LARGEST_EXPONENT, 1e-100)
+    origin = middle(reference)
+    unit = max(spread(reference, origin) or 2.0**LARGEST_EXPONENT, 1e-100)
     shrink = 1 - 2 * (reference.shape[1] + 16) * float(np.finfo(np.float32).eps)
 
     def in_float32(rows: Array) -> tuple[Array, Array]:
         """The rows with a spare last column, and their squared norms less all rounding error."""
-        centred = rows - middle
-        centred /= spread
+        centred = rows - origin
+        centred /= unit
         np.clip(centred, -FLOAT32_REACH, FLOAT32_REACH, out=centred)
         padded = np.ones((len(rows), rows.shape[1] + 1), dtype=np.float32)
         padded[:, :-1] = centred
         return padded, row_norms(centred, squared=True) * shrink - 1 / FLOAT32_REACH**2
 
-    return in_float32, spread**-2
+    return in_float32, unit**-2
 
 
 def _dense_search(reference: Array) -> Search:

@@ -19,6 +19,7 @@ from sklearn.utils import Tags, check_array, check_random_state, gen_batches
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._centring import middle, moved
 from .._parallel import serial_blas
 from .._typing import Array, Matrix, Seed, Table
 from .._validation import (
@@ -30,7 +31,7 @@ from .._validation import (
     check_sample_weight,
 )
 from ._bregman import BregmanKMeans
-from ._landmarks import choose_landmarks, default_gamma, middle, moved, pool_size
+from ._landmarks import choose_landmarks, default_gamma, pool_size
 from ._polynomial import polynomial_features, polynomial_size
 
 POLYNOMIAL = ("poly", "polynomial")

@@ -1,4 +1,4 @@
-"""The origin, width and landmarks of a kernel that has no finite feature map."""
+"""The width and landmarks of a kernel that has no finite feature map."""
 
 import warnings
 from collections.abc import Callable
@@ -13,24 +13,6 @@ from .._typing import Array, Matrix
 RESIDUAL_SHARE = 1e-8
 # A row this many times further out than 95% of the rows has no say in the kernel's width.
 OUTLIER_FACTOR = 10
-
-
-def middle(X: Matrix) -> Array:
-    """A median of each column, from about 100 rows. For a mostly empty sparse column it is 0."""
-    sample = X[:: max(X.shape[0] // 100, 1)]
-    if not sparse.issparse(X):
-        return np.sort(sample, axis=0)[len(sample) // 2]
-    origin = np.zeros(X.shape[1])
-    filled = np.flatnonzero(np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0] / 2)
-    origin[filled] = middle(sample[:, filled].toarray())
-    return origin
-
-
-def moved(X: Matrix, origin: Array) -> Matrix:
-    """A copy of X, measured from `origin`."""
-    if not sparse.issparse(X):
-        return X - origin
-    return X - sparse.csr_matrix(np.ones((X.shape[0], 1))) @ sparse.csr_matrix(origin)
 
 
 def default_gamma(X: Matrix, weight: Array, kernel: str) -> float:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from .._centring import middle, moved, spread
 from .._kernels._rows import DenseRows, Rows, SparseRows
 from .._typing import Array, Matrix
 from ._divergences import Divergence, SquaredEuclidean
@@ -10,8 +11,6 @@ from ._divergences import Divergence, SquaredEuclidean
 # Data is rescaled only if its largest magnitude is outside 2 to these powers, and then to the
 # upper one, where sums of squares cannot overflow and the fewest squares underflow.
 SAFE_EXPONENTS = (-200, 460)
-# The middle of the data is the median of about this many rows.
-ROWS_FOR_MEDIAN = 63
 
 
 class Points:
@@ -44,19 +43,13 @@ class Points:
 
     def _set_dense(self, X: Array) -> None:
         self.X = np.require(X, requirements=["C", "A"])
-        sample = np.asarray(self.X[:: max(len(X) // ROWS_FOR_MEDIAN, 1)], dtype=np.float64)
-        self.middle = np.sort(sample, axis=0)[len(sample) // 2]
-        spreads = np.sort(np.abs(sample - self.middle).max(axis=1))
-        self.spread = max(spreads[len(sample) // 2] or spreads[-1] or 1.0, 1e-150)
+        self.middle = middle(self.X)
+        self.spread = max(spread(self.X, self.middle) or 1.0, 1e-150)
 
     def _set_sparse(self, X: Matrix) -> None:
-        # Products lose precision far from the origin. Moving only the columns that are mostly
-        # filled mends that, and at most doubles the stored values.
-        filled = np.flatnonzero(np.bincount(X.indices, minlength=X.shape[1]) > self.n_rows / 2)
-        if self.divergence.shift_invariant and len(filled):
-            sample = X[:: max(self.n_rows // ROWS_FOR_MEDIAN, 1)][:, filled].toarray()
-            self.shift[filled] = np.sort(sample, axis=0)[len(sample) // 2]
-            X = X - sparse.csr_matrix(np.ones((self.n_rows, 1))) @ sparse.csr_matrix(self.shift)
+        if self.divergence.shift_invariant:
+            self.shift = middle(X)
+            X = moved(X, self.shift) if self.shift.any() else X
         self.X = X
         self.indices, self.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
         self.potential = self.divergence.potential(X)

@@ -1,4 +1,4 @@
-/* The float64 loop of k-means: the difference of one row and one centre.
+/* The difference of two rows in float64, with the instruction set chosen at run time.
  *
  * Both versions add in the same order and fuse no product, so they agree to the last bit.
  */
@@ -30,6 +30,12 @@ static double gaps_portable(const double *x, const double *y, ptrdiff_t n, doubl
 #if defined(__x86_64__) && defined(__GNUC__)
 #include <immintrin.h>
 
+/* 0 is portable C, 1 is AVX2 and 2 is AVX-512. */
+static int best_simd_level(void) {
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;
+    return __builtin_cpu_supports("avx512f") ? 2 : 1;
+}
+
 __attribute__((target("avx2"))) static double gaps_avx2(
     const double *x, const double *y, ptrdiff_t n, double weight, double *sums
 ) {
@@ -45,10 +51,11 @@ __attribute__((target("avx2"))) static double gaps_avx2(
     return (four[0] + four[2]) + (four[1] + four[3]);
 }
 #else
+static int best_simd_level(void) { return 0; }
 #define gaps_avx2 gaps_portable
 #endif
 
-/* Returns |x - y|^2. With `sums`, also adds weight * (x - y) to them. `level` is as in _tiles.h. */
+/* Returns |x - y|^2. With `sums`, also adds weight * (x - y) to them. */
 static inline double add_gaps(
     const double *x, const double *y, ptrdiff_t n, double weight, double *sums, int level
 ) {

@@ -9,6 +9,10 @@ Among equal distances the lower id wins, so the order of the tiles does not matt
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
+from ._simd cimport add_gaps, best_simd_level
+
+cdef int SIMD_LEVEL = best_simd_level()
+
 # Bounds are tested this many at a time, without a branch, so that the test is vectorised.
 cdef enum:
     RUN = 32
@@ -65,19 +69,7 @@ cdef inline float _likely_limit(const float* bounds, Py_ssize_t n_runs, int coun
 
 
 cdef inline double _squared_distance(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
-    cdef double[8] lanes = [0, 0, 0, 0, 0, 0, 0, 0]
-    cdef double total = 0, gap
-    cdef Py_ssize_t block, lane, column
-    for block in range(n // 8):
-        for lane in range(8):
-            gap = a[8 * block + lane] - b[8 * block + lane]
-            lanes[lane] += gap * gap
-    for column in range(n - n % 8, n):
-        gap = a[column] - b[column]
-        total += gap * gap
-    for lane in range(8):
-        total += lanes[lane]
-    return total
+    return add_gaps(a, b, n, 0, NULL, SIMD_LEVEL)
 
 
 def merge_dense(

@@ -12,6 +12,8 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uintptr_t
 from libc.string cimport memcpy, memset
 
+from ._simd cimport add_gaps, best_simd_level
+
 
 cdef extern from "_tiles.h" nogil:
     enum: TILE
@@ -25,13 +27,7 @@ cdef extern from "_tiles.h" nogil:
         float rounding
         ptrdiff_t* listed_rows
         int32_t* listed_labels
-    int best_simd_level()
     Py_ssize_t scan_tiles(const TileScan* scan, int level)
-
-cdef extern from "_doubles.h" nogil:
-    double add_gaps(
-        const double* x, const double* y, Py_ssize_t n, double weight, double* sums, int level
-    )
 
 SIMD_LEVEL = best_simd_level()
 

@@ -84,17 +84,11 @@ static ptrdiff_t scan_portable(const TileScan *s) {
 #define BITS(a, b, test) (unsigned)_mm512_cmp_ps_mask(a, b, test)
 #include "_tiles_simd.h"
 
-/* 0 is portable C, 1 is AVX2 and 2 is AVX-512. */
-static int best_simd_level(void) {
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;
-    return __builtin_cpu_supports("avx512f") ? 2 : 1;
-}
-
+/* `level` is as in _doubles.h. */
 static ptrdiff_t scan_tiles(const TileScan *s, int level) {
     return level == 2 ? scan_avx512(s) : level == 1 ? scan_avx2(s) : scan_portable(s);
 }
 #else
-static int best_simd_level(void) { return 0; }
 static ptrdiff_t scan_tiles(const TileScan *s, int level) { return scan_portable(s); }
 #endif
 #endif

@@ -10,6 +10,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms
 
+from .._centring import middle
 from .._parallel import map_in_threads
 from .._typing import Array, Matrix
 from .._validation import check_memory
@@ -77,9 +78,9 @@ def _kernel_tiles(
 
 
 def _gaussian_tiles(X: Array, nodes: Array, gamma: float) -> Callable[[slice, slice], Array]:
-    middle = np.sort(nodes[:: max(1, len(nodes) // 63)], axis=0)
+    origin = middle(nodes)
     with np.errstate(over="ignore", invalid="ignore"):
-        left, right = ((rows - middle[len(middle) // 2]) * gamma**0.5 for rows in (X, nodes))
+        left, right = ((rows - origin) * gamma**0.5 for rows in (X, nodes))
         left_norms, right_norms = row_norms(left, squared=True), row_norms(right, squared=True)
         left = np.column_stack([2 * left, -left_norms, np.ones(len(left))])
     right = np.column_stack([right, np.ones(len(right)), -right_norms])
