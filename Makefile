@@ -4,6 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard $(addprefix sklearn_stability/_kernels/*.,pyx pxd h))
 CHECKED := build/sanitize
+COMMA := ,
 
 .PHONY: demo test lint doc bench sanitize clean
 .PRECIOUS: $(VENV)/.with-%
@@ -12,7 +13,7 @@ demo: $(VENV)/.built
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.with-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.with-lint
 	$(BIN)/ruff check .
@@ -50,6 +51,7 @@ $(VENV)/.built: $(BUILD_INPUTS) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
+# Each install compiles the kernels, so `.with-lint+test` gets several extras in one.
 $(VENV)/.with-%: $(BUILD_INPUTS) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
-	touch $@ $(VENV)/.built
+	$(BIN)/python -m pip install --quiet --editable ".[$(subst +,$(COMMA),$*)]"
+	touch $@ $(VENV)/.built $(addprefix $(VENV)/.with-,$(subst +, ,$*))

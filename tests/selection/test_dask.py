@@ -30,8 +30,8 @@ def select(estimator=None):
 
 
 def messages(client, action):
-    events = client.get_events()
-    return [event for log in events.values() for _, event in log if event.get("action") == action]
+    events = [event for log in client.get_events().values() for _, event in log]
+    return [event for event in events if isinstance(event, dict) and event.get("action") == action]
 
 
 @pytest.mark.parametrize("estimator", [None, KMeans()])
