@@ -45,6 +45,15 @@ def test_the_limit_can_be_set(monkeypatch):
         StabilityKSelector().fit(np.random.default_rng(0).normal(size=(1000, 2)))
 
 
+@pytest.fixture
+def ctrl_c_handled():
+    """A shell starts a background job with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_handled")
 def test_ctrl_c_reaches_a_kernel_that_would_run_for_hours():
     X = np.random.default_rng(0).normal(size=(20_000, 10))
     rows = DenseRows(X, np.arange(len(X)), np.ones(len(X)), np.zeros(10), 1.0)
