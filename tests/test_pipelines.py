@@ -87,6 +87,7 @@ def test_groups_and_weights_are_routed(wraps):
         selector = StabilityKSelector(inner, k_values=[2, 3], random_state=0)
         expected = selector.fit(X, groups=groups, sample_weight=weight).results_["instability"]
         pipeline = Pipeline([("cluster", selector.set_fit_request(groups=True))])
+        pipeline.set_score_request(sample_weight=True)  # scikit-learn 1.6 asks this of any pipeline
         search = GridSearchCV(
             pipeline, {"cluster__n_resamples": [20]}, cv=GroupKFold(2), error_score="raise"
         )
