@@ -44,20 +44,7 @@ def embed_exactly(
     graph.print_order = np.argsort(graph.prints)
 
     affinity = link_nodes(graph, source, n_threads)
-    normalized = graph.laplacian != "unnormalized"
-    graph.update(
-        solve_spectrum(
-            affinity,
-            graph.mass,
-            graph.nodes,
-            count,
-            normalized=normalized,
-            solver=graph.eigen_solver,
-            tol=graph.eigen_tol,
-            rng=rng,
-        )
-    )
-    graph.strength = np.where(graph.degrees > 0, graph.degrees, 1) if normalized else 1.0
+    _add_spectrum(graph, affinity, count, rng, normalized=graph.laplacian != "unnormalized")
     rows = Bunch(embedding=np.empty((len(weight), len(graph.eigenvalues))))
     rows.degrees = np.zeros(len(weight))
     rows.embedding[weighted] = _as_embedding(graph, graph.vectors, graph.degrees)[node_of]
@@ -78,19 +65,7 @@ def embed_by_landmarks(
     links = sparse.vstack([part for part, _ in parts], "csr")
     shared = link_landmarks(links, np.concatenate([widths for _, widths in parts]), weight)
     graph.mass = np.ones(shared.shape[0])
-    graph.update(
-        solve_spectrum(
-            shared,
-            graph.mass,
-            graph.nodes,
-            count,
-            normalized=True,
-            solver=graph.eigen_solver,
-            tol=graph.eigen_tol,
-            rng=rng,
-        )
-    )
-    graph.strength = np.where(graph.degrees > 0, graph.degrees, 1)
+    _add_spectrum(graph, shared, count, rng, normalized=True)
     embedding = _through_landmarks(graph, links, X, n_threads)
     return Bunch(embedding=embedding, degrees=np.ones(len(weight)), affinity=links)
 
@@ -123,6 +98,14 @@ def node_embedding(graph: Bunch) -> Array:
     if graph.n_landmarks is not None:
         return graph.vectors
     return _as_embedding(graph, graph.vectors, graph.degrees)
+
+
+def _add_spectrum(
+    graph: Bunch, affinity: Matrix, count: int, rng: np.random.Generator, *, normalized: bool
+) -> None:
+    options = {"normalized": normalized, "solver": graph.eigen_solver, "tol": graph.eigen_tol}
+    graph.update(solve_spectrum(affinity, graph.mass, graph.nodes, count, rng=rng, **options))
+    graph.strength = np.where(graph.degrees > 0, graph.degrees, 1) if normalized else 1.0
 
 
 def _as_embedding(graph: Bunch, vectors: Array, degrees: Array) -> Array:
