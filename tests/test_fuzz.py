@@ -16,7 +16,8 @@ import sklearn_stability as sks
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 CAUSES = re.compile(
-    "NaN|infinity|sample|feature|2D|1-D|dim|divergence|overflow|k_values|group|weight|length|Sparse",
+    "NaN|infinity|sample|feature|2D|1-D|dim|divergence|overflow|k_values|group|weight|length|Sparse"
+    "|only finite values",  # Ward's own refusal of distances that overflow
     re.IGNORECASE,
 )
 DTYPES = st.sampled_from(["f8", ">f8", "f4", "f2", "i8", "u1", "?"]).map(np.dtype)
