@@ -18,7 +18,8 @@ def middle(X: Matrix) -> Array:
         return _median(_some_rows(X))
     origin = np.zeros(X.shape[1])
     filled = np.flatnonzero(np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0] / 2)
-    origin[filled] = _median(_some_rows(X)[:, filled].toarray())
+    if len(filled):
+        origin[filled] = _median(_some_rows(X)[:, filled].toarray())
     return origin
 
 
@@ -36,7 +37,7 @@ def moved(X: Matrix, origin: Array) -> Matrix:
 
 
 def _some_rows(X: Matrix) -> Matrix:
-    return X[:: max(X.shape[0] // ROWS_FOR_MEDIAN, 1)].astype(np.float64)
+    return X[:: max(X.shape[0] // ROWS_FOR_MEDIAN, 1)].astype(np.float64, copy=False)
 
 
 def _median(values: Array) -> Array:

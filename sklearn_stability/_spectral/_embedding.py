@@ -103,8 +103,17 @@ def node_embedding(graph: Bunch) -> Array:
 def _add_spectrum(
     graph: Bunch, affinity: Matrix, count: int, rng: np.random.Generator, *, normalized: bool
 ) -> None:
-    options = {"normalized": normalized, "solver": graph.eigen_solver, "tol": graph.eigen_tol}
-    graph.update(solve_spectrum(affinity, graph.mass, graph.nodes, count, rng=rng, **options))
+    spectrum = solve_spectrum(
+        affinity,
+        graph.mass,
+        graph.nodes,
+        count,
+        normalized=normalized,
+        solver=graph.eigen_solver,
+        tol=graph.eigen_tol,
+        rng=rng,
+    )
+    graph.update(spectrum)
     graph.strength = np.where(graph.degrees > 0, graph.degrees, 1) if normalized else 1.0
 
 
