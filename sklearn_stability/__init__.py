@@ -3,8 +3,11 @@
 import sys
 
 from ._agreement import switched_mass
-from ._assessment._assess import assess_clustering
-from ._assessment._result import ClusterAssessment
+from ._api._assessment import assess_clustering
+from ._api._assessment_result import ClusterAssessment
+from ._api._instability import estimate_instability, instability_curve
+from ._api._search import StabilitySearch
+from ._api._selector import StabilityKSelector
 from ._asymptotics._limit import asymptotic_instability
 from ._centroids._bregman import BregmanKMeans
 from ._centroids._kernel_kmeans import KernelKMeans
@@ -15,9 +18,6 @@ from ._plot._curve import StabilityCurveDisplay
 from ._plot._scaling import InstabilityScalingDisplay
 from ._plot._spectrum import SpectrumDisplay
 from ._plot._tree import ClusterTreeDisplay
-from ._resampling._estimate import estimate_instability, instability_curve
-from ._search._search import StabilitySearch
-from ._selection._selector import StabilityKSelector
 from ._spectral._clustering import NormalizedSpectralClustering
 from ._spectral._convergence import spectral_convergence
 from ._spectral._graph._laplacian import graph_laplacian

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._data._working_set import VALLEY_TEST, WorkingSet
 from .._kernels._valleys import pair_valleys
-from .._resampling._links import SEPARATE_LINKS, neighbor_links
-from .._resampling._working_set import VALLEY_TEST, WorkingSet
+from .._measures._links import SEPARATE_LINKS, neighbor_links
 from .._selection._rules import MIN_VALLEY_Z
 from .._typing import Array
 from ._stand_in import margins

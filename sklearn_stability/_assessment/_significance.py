@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from .._data._working_set import VALLEY_TEST
 from .._kernels._valleys import measure_boundaries
+from .._measures._references import OneMode, kmeans_labels, log_costs
 from .._parallel import map_in_threads
-from .._resampling._references import OneMode, kmeans_labels, log_costs
-from .._resampling._working_set import VALLEY_TEST
 from .._typing import Array
 
 # The references must be cut at least as hard as the data was, whatever cut it.

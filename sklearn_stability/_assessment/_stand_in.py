@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from .._resampling._fitters._distance_scores import distance_scores
-from .._resampling._members import Members
-from .._resampling._working_set import WorkingSet
+from .._data._members import Members
+from .._data._working_set import WorkingSet
+from .._measures._margins import distance_scores
 from .._typing import Array
 
 # Enough steps for a boundary that the data does not hold to drift away.

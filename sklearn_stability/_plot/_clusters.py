@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._agreement import encode_clusters
-from .._assessment._result import ClusterAssessment
-from .._selection._summary import cluster_names
+from .._api._assessment_result import ClusterAssessment
+from .._decision._wording import cluster_names
 from .._typing import Array, Estimator, Table
 from ._axes import ACCENT, DARK, LIGHT, MID, as_text, check_names, one_panel, require_pyplot
 from ._captions import caption_of, set_caption

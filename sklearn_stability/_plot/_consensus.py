@@ -11,7 +11,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from .._agreement import encode_clusters
-from .._selection._summary import cluster_names
+from .._decision._wording import cluster_names
 from .._typing import Array, Estimator, Table
 from ._axes import ACCENT, as_text, check_names, one_panel, require_pyplot, shades, write_across
 from ._captions import caption_of, set_caption

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._resampling._links import SEPARATE_LINKS
+from .._measures._links import SEPARATE_LINKS
 from .._selection._rules import MAX_LOSS, MIN_VALLEY_Z, needed_valley_z
 from .._typing import Array, Estimator, Table
 from ._axes import (

@@ -2,8 +2,8 @@
 
 from sklearn.utils.validation import check_is_fitted
 
-from .._search._search import StabilitySearch
-from .._selection._selector import StabilityKSelector
+from .._api._search import StabilitySearch
+from .._api._selector import StabilityKSelector
 from .._typing import Estimator
 from .._wrapped._pipelines import last_step
 

@@ -12,10 +12,10 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from .._api._instability import instability_curve
+from .._api._selector import StabilityKSelector
 from .._asymptotics._limit import SUPPORTED, asymptotic_instability
-from .._resampling._estimate import instability_curve
 from .._resampling._fitters import fitter_for
-from .._selection._selector import StabilityKSelector
 from .._typing import Array, Estimator, Seed, Table
 from .._warnings import warn
 from .._wrapped._pipelines import last_step, steps_of, with_last_step

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._data._working_set import WorkingSet
 from .._parallel import thread_count
 from .._typing import Array
 from .._validation import check_memory
@@ -18,7 +19,6 @@ from ._draws import MAX_BLOCK, SAMPLINGS, draw_samples, resolve_sample_size
 from ._fits import Candidate, ResampledFits
 from ._fitters import Fitter, SampleTask
 from ._fitters._base import Extension
-from ._working_set import WorkingSet
 
 # With n_resamples="auto", all candidates get the first number, and close ones the later numbers.
 ROUNDS = (MAX_BLOCK, 2 * MAX_BLOCK, 4 * MAX_BLOCK)

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from .._data._working_set import WorkingSet
+from .._measures._instability import Comparison, compare_fits
 from .._typing import Array
-from ._comparison import Comparison, compare_fits
 from ._engine import Engine
 from ._fits import ResampledFits
-from ._working_set import WorkingSet
 
 
 @dataclass

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import joblib
 import numpy as np
 
+from .._api._grid import Family
+from .._data._working_set import WorkingSet
 from .._resampling._engine import Engine, Plan
 from .._resampling._fitters import fitter_for
-from .._resampling._working_set import WorkingSet
 from .._selection._rules import CLOSE
 from .._selection._structure import is_structured
 from .._selection._trial import Trial
@@ -17,7 +18,6 @@ from .._wrapped._dataset import Dataset
 from .._wrapped._pipelines import metric_of, preprocessing_of
 from ._entries import Contender
 from ._free_trial import FreeTrial
-from ._grid import Family
 from ._ranking import family_scores
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.stats import entropy
 
+from .._api._base import Offer
+from .._api._grid import Family
+from .._measures._stability import cluster_stability
 from .._resampling._fits import Candidate
-from .._selection._chooser import Offer
 from .._selection._rules import contenders
-from .._selection._stability import cluster_stability
 from .._selection._trial import Trial
 from ._free_trial import FreeTrial
-from ._grid import Family
 
 # The weights of the parts of a candidate's merit, beside its valleys and its entropy.
 EVIDENCE_WEIGHT, STABILITY_WEIGHT, COVERAGE_WEIGHT = 0.4, 5.0, 9.0

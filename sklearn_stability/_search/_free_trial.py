@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._api._base import Offer
+from .._measures._stability import cluster_stability
 from .._parallel import serial_worker
 from .._resampling._engine import Engine
 from .._resampling._fits import raise_if_all_failed
 from .._resampling._fitters._base import largest_clusters
 from .._resampling._judgement import judge
-from .._selection._chooser import Offer
 from .._selection._evidence import table_rows, weigh_evidence
-from .._selection._stability import cluster_stability
 from .._warnings import held_warnings
 from .._wrapped._fitting import fit_labels
 from .._wrapped._pipelines import seeded_clone

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from .._decision._wording import as_report, finding, weak_spots
 from .._resampling._fits import Candidate
-from .._selection._summary import as_report, finding, weak_spots
 from .._typing import Array, Estimator
 from ._ranking import TIE
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._measures._links import SEPARATE_LINKS, link_ratio
+from .._measures._silhouette import silhouettes
 from .._resampling._engine import Engine
 from .._resampling._judgement import Judgement, quartiles
-from .._resampling._links import SEPARATE_LINKS, link_ratio
-from .._resampling._shape import silhouettes
 from .._typing import Array
 from ._rules import Results, has_valleys, scores
 

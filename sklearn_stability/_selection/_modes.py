@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from .._data._geometry import N_NEIGHBORS
+from .._data._outliers import neighbor_graph
+from .._data._working_set import WorkingSet, at_most
 from .._parallel import map_in_threads
 from .._resampling._engine import Engine
 from .._resampling._fits import Candidate
 from .._resampling._fitters._kmeans import KMeansFitter
-from .._resampling._geometry import N_NEIGHBORS
-from .._resampling._outliers import neighbor_graph
-from .._resampling._working_set import WorkingSet, at_most
 
 FINE_CUTS = np.array([16, 24, 36, 54, 80, 120])
 # A piece needs about this many unseen rows for a valley to show beside it.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._resampling._references import OneMode, log_costs
-from .._resampling._working_set import WorkingSet
+from .._data._working_set import WorkingSet
+from .._measures._references import OneMode, log_costs
 from .._warnings import warn
 from ._rules import JOINED_LINKS, MAX_LOSS, Results, has_valleys
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from .._measures._silhouette import roundness
 from .._parallel import map_in_threads
 from .._resampling._engine import Engine
 from .._resampling._fits import ResampledFits, raise_if_all_failed
 from .._resampling._fitters._base import MISCOUNTS, batches
 from .._resampling._judgement import Judgement, judge
-from .._resampling._shape import roundness
 from .._typing import Array
 from .._validation import check_count
 from .._warnings import Warned

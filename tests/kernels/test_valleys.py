@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
+from sklearn_stability._data._working_set import VALLEY_TEST
 from sklearn_stability._kernels._valleys import measure_boundaries, pair_valleys
-from sklearn_stability._resampling._working_set import VALLEY_TEST
 from sklearn_stability._selection._evidence import FLAT_STRIP_MASS
 
 

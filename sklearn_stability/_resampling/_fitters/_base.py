@@ -8,6 +8,8 @@ import numpy as np
 from sklearn.base import clone
 
 from ..._agreement import by_size, encode_clusters
+from ..._data._working_set import WorkingSet
+from ..._measures._margins import distance_scores
 from ..._typing import Array, Estimator, Table
 from ..._warnings import held_warnings
 from ..._wrapped._dataset import Dataset
@@ -20,8 +22,6 @@ from ..._wrapped._fitting import (
 )
 from ..._wrapped._pipelines import count_parameter, seed_parameters, seeded_clone
 from .._fits import Candidate, SampleFits
-from .._working_set import WorkingSet
-from ._distance_scores import distance_scores
 from ._row_counts import settings_for_sample
 
 # Takes the labels that a fit gave to the working set, and returns those of all rows.

@@ -10,6 +10,8 @@ from sklearn.base import clone
 from ..._centroids._bregman import BregmanKMeans
 from ..._centroids._divergences import SquaredEuclidean
 from ..._centroids._points import Points
+from ..._data._members import Members
+from ..._data._working_set import WorkingSet
 from ..._kernels._gram_kmeans import fit_gram_path
 from ..._kernels._kmeans import fit_path, label_path
 from ..._kernels._rows import Rows
@@ -18,8 +20,6 @@ from ..._validation import check_memory
 from ..._wrapped._dataset import Dataset
 from ..._wrapped._own_metric import as_features
 from .._fits import Candidate, SampleFits
-from .._members import Members
-from .._working_set import WorkingSet
 from ._base import Extension, Fitter, batches
 
 MAX_ITER = 300

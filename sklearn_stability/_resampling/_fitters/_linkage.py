@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.cluster import AgglomerativeClustering
 
+from ..._data._working_set import WorkingSet
 from ..._typing import Array, Estimator
 from ..._wrapped._fitting import fit_labels
 from ..._wrapped._pipelines import last_step, seeded_clone, steps_of
 from .._fits import Candidate
-from .._working_set import WorkingSet
 from ._base import Fitter, Labelled
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..._data._working_set import WorkingSet
 from ..._typing import Estimator
 from ..._wrapped._pipelines import steps_of
-from .._working_set import WorkingSet
 
 COUNTS_OF_ROWS = ("min_samples", "min_cluster_size", "max_cluster_size")
 # Below this, a count of neighbours measures chance and not density. The radius grows instead.

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from ..._data._working_set import WorkingSet
 from ..._spectral._clustering import NormalizedSpectralClustering
 from ..._typing import Array, Estimator
 from ..._wrapped._fitting import fit_transform_through
 from ..._wrapped._pipelines import last_step, seeded_clone, steps_of, transform_through
 from .._fits import Candidate
-from .._working_set import WorkingSet
 from ._base import Fitter, Labelled
 
 

@@ -5,16 +5,16 @@ from scipy import sparse
 
 from .._distances._metrics import PRECOMPUTED
 from .._kernels._valleys import measure_boundaries
+from .._resampling._draws import draw_weighted_rows
 from .._typing import Array, Estimator
 from .._warnings import held_warnings
 from .._wrapped._dataset import Dataset
 from .._wrapped._fitting import fit_transform_through
 from .._wrapped._own_metric import comparable_rows
 from .._wrapped._pipelines import metric_of, preprocessing_of
-from ._draws import draw_weighted_rows
+from ._copies import design_effect, equal_rows, observations_in, split_weights
 from ._geometry import Geometry
 from ._members import Members
-from ._observations import design_effect, equal_rows, observations_in, split_weights
 from ._outliers import find_outliers
 
 # Boundaries are measured on at most this many unseen rows.

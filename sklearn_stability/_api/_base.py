@@ -15,21 +15,21 @@ from tqdm import tqdm
 
 from .._agreement import by_size, encode_clusters
 from .._centroids._bregman import BregmanKMeans
+from .._data._working_set import at_most
 from .._distances._metrics import PRECOMPUTED
+from .._measures._silhouette import driving_column
+from .._measures._stability import cluster_stability, sample_stability
 from .._resampling._draws import check_resamples
 from .._resampling._engine import Engine, Plan
+from .._resampling._final_fit import FinalFit
 from .._resampling._fitters import fitter_for
-from .._resampling._shape import driving_column
-from .._resampling._working_set import at_most
+from .._selection._trial import Trial
 from .._storage import StoredEstimator
 from .._typing import Array, Estimator, Seed, Table
 from .._wrapped._dataset import check_has_columns
 from .._wrapped._fitting import fit_labels
 from .._wrapped._pipelines import metric_of, steps_of
 from .._wrapped._scoring import held_out_rows, mutual_information, weighted_table
-from ._refit import FinalFit
-from ._stability import cluster_stability, sample_stability
-from ._trial import Trial
 
 # The labels of the samples' fits are kept for this many rows, for `ConsensusDisplay`.
 MAX_ROWS_KEPT = 1000

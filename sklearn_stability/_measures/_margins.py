@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 from sklearn.utils import gen_batches
 
-from ..._typing import Array
-from .._working_set import WorkingSet, at_most
+from .._data._working_set import WorkingSet, at_most
+from .._typing import Array
 
 # Distances to a cluster are taken from at most this many fitted rows in all.
 MAX_LANDMARK_ROWS = 2000

@@ -4,11 +4,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import eigsh
 
+from .._data._working_set import WorkingSet, at_most
 from .._kernels._kmeans import fit_path, label_path
 from .._kernels._rows import DenseRows, Rows
 from .._typing import Array
 from ._one_peak import with_one_peak
-from ._working_set import WorkingSet, at_most
 
 MAX_ROWS = 1000
 # Beyond this many columns, or half as many as rows, their correlations cannot be matched.

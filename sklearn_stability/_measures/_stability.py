@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .._resampling._comparison import compare_with
+from .._data._working_set import WorkingSet
 from .._resampling._fitters._base import Extension
-from .._resampling._working_set import WorkingSet
 from .._typing import Array
+from ._instability import compare_with
 
 # Each vote on all rows costs a pass over them.
 MAX_VOTES = 20

@@ -7,25 +7,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from .._assessment._merging import find_valleys, merge
+from .._assessment._significance import tightness_p_value, valley_p_value
+from .._assessment._stand_in import BY_CENTRES, BY_NEIGHBORS, is_round, refit
+from .._data._working_set import WorkingSet
+from .._measures._references import N_COMPONENTS, OneMode
+from .._measures._stability import cluster_stability, sample_stability
 from .._parallel import serial_blas, thread_count
 from .._resampling._dispatch import run_tasks
 from .._resampling._draws import check_groups, draw_samples
 from .._resampling._fitters import Fitter, fitter_for
 from .._resampling._fitters._base import largest_clusters
-from .._resampling._references import N_COMPONENTS, OneMode
-from .._resampling._working_set import WorkingSet
-from .._selection._stability import cluster_stability, sample_stability
 from .._selection._structure import warn_if_few_groups
 from .._typing import Array, Estimator, Seed, Table
 from .._validation import check_count
 from .._warnings import Warned, held_warnings, warn, warn_once_each
 from .._wrapped._dataset import make_dataset
+from .._wrapped._labels import read_labels
 from .._wrapped._pipelines import last_step, seeded_clone
-from ._labels import read_labels
-from ._merging import find_valleys, merge
-from ._result import SIGNIFICANT, ClusterAssessment
-from ._significance import tightness_p_value, valley_p_value
-from ._stand_in import BY_CENTRES, BY_NEIGHBORS, is_round, refit
+from ._assessment_result import SIGNIFICANT, ClusterAssessment
 
 MAX_ROWS = 4000
 # A sample of a large table holds at least this many rows of each cluster.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._selection._summary import as_report, describe_stability, listed
+from .._decision._wording import as_report, describe_stability, listed
 from .._typing import Array
 
 # The usual level of a test.

@@ -13,20 +13,20 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._parallel import serial_blas
 from .._resampling._draws import check_groups
 from .._resampling._engine import Plan, check_fits_fit_in_memory
-from .._selection._chooser import Chooser, Offer
-from .._selection._refit import fit_final
+from .._resampling._final_fit import fit_final
+from .._search._contest import settle, try_all, with_structure
+from .._search._entries import Entry
+from .._search._free_trial import FREE_SAMPLE_CAP, FREE_SHARE
+from .._search._ranking import rank_all, results_table
+from .._search._report import describe_failures, summarise_search
 from .._selection._rules import CLOSE
 from .._selection._structure import warn_if_few_groups
 from .._typing import Array, Estimator, Seed, Table
 from .._validation import all_or_nothing, check_memory
 from .._warnings import warn, warn_once_each
 from .._wrapped._dataset import make_dataset
-from ._contest import settle, try_all, with_structure
-from ._entries import Entry
-from ._free_trial import FREE_SAMPLE_CAP, FREE_SHARE
+from ._base import Chooser, Offer
 from ._grid import families_of
-from ._ranking import rank_all, results_table
-from ._report import describe_failures, summarise_search
 
 
 class StabilitySearch(Chooser):

@@ -9,17 +9,17 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Bunch, check_random_state
 
 from .._agreement import encode_clusters
+from .._measures._instability import compare_fits
 from .._parallel import thread_count
+from .._resampling._dispatch import run_tasks
+from .._resampling._draws import check_groups, draw_rows, draw_samples, resolve_sample_size
+from .._resampling._engine import check_fits_fit_in_memory
 from .._typing import Array, Estimator, Seed, Table
 from .._validation import check_count
 from .._warnings import Warned, held_warnings, warn, warn_once_each
 from .._wrapped._dataset import Dataset, make_dataset
 from .._wrapped._fitting import fit_and_extend
 from .._wrapped._pipelines import seeded_clone
-from ._comparison import compare_fits
-from ._dispatch import run_tasks
-from ._draws import check_groups, draw_rows, draw_samples, resolve_sample_size
-from ._engine import check_fits_fit_in_memory
 
 FITS_PER_BLOCK = 50
 SAMPLE_CAP = 4000

@@ -4,11 +4,11 @@ from contextlib import suppress
 
 import numpy as np
 
+from .._data._members import Members
+from .._data._working_set import WorkingSet, at_most
 from .._kernels._cluster_sums import mean_silhouettes
 from .._typing import Array
 from .._wrapped._pipelines import preprocessing_of
-from ._members import Members
-from ._working_set import WorkingSet, at_most
 
 # Without coordinates, the distances to a cluster are taken from this many rows in all.
 MAX_SILHOUETTE_ROWS = 1000

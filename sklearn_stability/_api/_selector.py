@@ -9,20 +9,15 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._decision._wording import describe_dropped, summarise_selector
+from .._measures._silhouette import driving_column
 from .._parallel import serial_blas
 from .._resampling._draws import check_groups
 from .._resampling._engine import Engine
+from .._resampling._final_fit import fit_final
 from .._resampling._fitters import Fitter, fitter_for
 from .._resampling._fitters._row_counts import COUNTS_OF_ROWS
-from .._resampling._shape import driving_column
-from .._typing import Array, Estimator, Seed, Table
-from .._validation import all_or_nothing, check_option
-from .._warnings import warn, warn_once_each
-from .._wrapped._dataset import make_dataset
-from .._wrapped._pipelines import last_step
-from ._chooser import Chooser, Offer
-from ._refit import fit_final
-from ._rules import (
+from .._selection._rules import (
     MAX_LOSS,
     RULES,
     apply_function,
@@ -31,9 +26,14 @@ from ._rules import (
     ranking,
     structure_and_verdict,
 )
-from ._structure import is_structured, warn_if_few_groups
-from ._summary import describe_dropped, summarise_selector
-from ._trial import USE_THE_SEARCH, Trial, check_k_values
+from .._selection._structure import is_structured, warn_if_few_groups
+from .._selection._trial import USE_THE_SEARCH, Trial, check_k_values
+from .._typing import Array, Estimator, Seed, Table
+from .._validation import all_or_nothing, check_option
+from .._warnings import warn, warn_once_each
+from .._wrapped._dataset import make_dataset
+from .._wrapped._pipelines import last_step
+from ._base import Chooser, Offer
 
 
 def _estimator_has(method: str) -> Callable[[Any], bool]:

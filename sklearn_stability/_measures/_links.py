@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
+from .._data._working_set import WorkingSet
 from .._typing import Array
-from ._working_set import WorkingSet
 
 # From one anchor row in each cluster, each member's place among the clusters, and the members: the
 # distance of each member to its own anchor.

@@ -22,7 +22,7 @@ from .._distances._metrics import (
 from .._distances._neighbors import nearest_neighbors
 from .._typing import Array, Matrix
 from .._validation import check_memory
-from ._lattice import dither
+from ._discrete import dither
 from ._members import Members
 
 N_NEIGHBORS = 7

@@ -7,14 +7,14 @@ import numpy as np
 from sklearn.base import clone
 
 from .._agreement import encode_clusters
+from .._measures._instability import compare_with
 from .._parallel import serial_worker
-from .._resampling._comparison import compare_with
-from .._resampling._engine import Engine
-from .._resampling._fits import Candidate
 from .._typing import Array, Estimator
 from .._validation import memory_limit
 from .._warnings import Warned, held_warnings
 from .._wrapped._fitting import Labeller, fit_labels
+from ._engine import Engine
+from ._fits import Candidate
 
 # A fit is accepted if its worst cluster is within this much of the resamples' own disagreement.
 SLACK = 0.15

@@ -1,0 +1,1 @@
+"""From evaluations to a decision: scores, ranks, the verdict, and its wording."""

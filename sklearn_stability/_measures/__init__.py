@@ -1,0 +1,1 @@
+"""What is measured on a clustering. Nothing here fits a candidate or takes a decision."""
