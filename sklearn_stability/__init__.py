@@ -48,7 +48,9 @@ __all__ = [
     "switched_mass",
 ]
 
-# Pickles then name this package, and those that name a former private module find the names here.
+# Pickles then name a function by this package. A class keeps its module, or `inspect` would not
+# find its source. Pickles that name a former private module find the names here.
 for _name in __all__:
-    globals()[_name].__module__ = __name__
+    if not isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__
 sys.modules.update({f"{__name__}.{former}": sys.modules[__name__] for former in FORMER_MODULES})

@@ -1,17 +1,15 @@
 """Comparing labelings: matching their clusters, switched mass, and numbering by size."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from ._kernels._contingency import pair_tables
-from ._kernels._matching import match_tables
 from ._typing import Array
 from ._validation import check_sample_weight
-
-# Past this many distinct labels a dense table is mostly zeros, and may not fit in memory.
-MAX_DENSE_LABELS = 2000
 
 
 def switched_mass(
@@ -48,12 +46,21 @@ def switched_mass(
         raise ValueError(f"labels_a and labels_b differ in length: {len(a)} and {len(b)}.")
     weight = check_sample_weight(sample_weight, len(a))
     weight = weight / weight.max()
-    n_labels = int(max(a.max(), b.max())) + 1
-    if n_labels <= MAX_DENSE_LABELS:
-        partner = match_tables(pair_tables(np.stack([a, b]), n_labels, weight))[0][0]
-    else:
-        partner = _match_many_clusters(a, b, weight, n_labels)
+    table = sparse.csr_matrix((weight, (a, b)))
+    # Each row gets a spare column, so a full matching exists. Adding 1 keeps edges non-zero.
+    table.data += 1
+    padded = sparse.hstack([table, sparse.identity(table.shape[0])], format="csr")
+    partner = min_weight_full_bipartite_matching(padded, maximize=True)[1]
     return float(weight[partner[a] != b].sum() / weight.sum())
+
+
+def match_tables(tables: Array) -> tuple[Array, Array]:
+    """For each row of each square table, its column under the best matching, and that cell."""
+    partners = tables.argmax(axis=2)
+    # Where no two rows want the same column, nothing is left to solve.
+    for at in np.flatnonzero(~np.diff(np.sort(partners), axis=1).all(axis=1)):
+        partners[at] = linear_sum_assignment(tables[at], maximize=True)[1]
+    return partners, np.take_along_axis(tables, partners[:, :, None], axis=2)[:, :, 0]
 
 
 def order_by_size(labels: Array, n_clusters: int, weight: Array | None = None) -> Array:
@@ -87,17 +94,30 @@ def encode_clusters(labels: Array) -> Array:
     return np.maximum(codes - n_negative, -1).astype(np.int32)
 
 
-def _match_many_clusters(a: Array, b: Array, weight: Array, n_labels: int) -> Array:
-    table = sparse.csr_matrix((weight, (a, b)), shape=(n_labels, n_labels))
-    # Each row gets a spare column, so a full matching exists. Adding 1 keeps edges non-zero.
-    table.data += 1
-    padded = sparse.hstack([table, sparse.identity(n_labels)], format="csr")
-    return min_weight_full_bipartite_matching(padded, maximize=True)[1]
-
-
 def by_size(labels: Array, weight: Array | None = None) -> Array:
     """The same clusters, numbered by falling size. Noise stays -1."""
     is_member = labels >= 0
     weight = None if weight is None else weight[is_member]
     order = order_by_size(labels[is_member], int(labels.max()) + 1, weight)
     return np.append(np.argsort(order), -1).astype(labels.dtype)[labels]
+
+
+def cut_tree(children: Array, k: int) -> Array:
+    """For each leaf, the top of its branch once the last k - 1 mergers are undone."""
+    n_leaves = len(children) + 1
+    top = np.arange(2 * n_leaves - k)
+    top[children[: n_leaves - k]] = top[n_leaves:, None]
+    while (top != top[top]).any():
+        top = top[top]
+    return top[:n_leaves]
+
+
+def adjusted_rand_index(rows: Any, columns: Any, cells: Any, weight: Array) -> Array:
+    """From a table's sums of squares: of its rows' totals, its columns' totals, and its cells.
+
+    Unlike scikit-learn's, it takes a `weight` for each row of the data, and many tables at once.
+    """
+    rows, columns, cells = (squares - weight @ weight for squares in (rows, columns, cells))
+    chance = rows * columns / max(weight.sum() ** 2 - weight @ weight, 1e-300)
+    room = (rows + columns) / 2 - chance
+    return np.where(room > 0, (cells - chance) / np.where(room > 0, room, 1), 0)

@@ -9,8 +9,10 @@ State = dict[str, Any]
 # Format 1 named classes and functions by the private module that defined them. These are gone.
 FORMER_MODULES = (
     "_scoring",
+    "_selection",
     "_selection._instability",
     "_selection._limit",
+    "_selection._selector",
     "_spectral._laplacian",
 )
 
@@ -27,6 +29,27 @@ def migrate(state: State, written: int, class_names: set[str]) -> None:
         state["threshold_"] = 0.0 if state["assign_labels"] == "threshold" else None
     if written < 2 and "StabilityKSelector" in class_names and "results_" in state:
         _grade_selector(state)
+    if (
+        written < 3
+        and class_names & {"StabilityKSelector", "StabilitySearch"}
+        and "results_" in state
+    ):
+        _add_reason(state)
+    if written < 3 and "StabilitySearch" in class_names:
+        state["n_clusters_range"] = None
+
+
+def _add_reason(state: State) -> None:
+    """Format 2 kept no reason, nor the fits at other levels than the choice."""
+    results, verdict = state["results_"], state["verdict_"]
+    supported = results["rank"] == 1
+    # Another rule's choice need not be the candidate that the verdict is about.
+    is_overruled = state.get("rule", "graded") not in ("graded", "cliff")
+    if is_overruled and "score" in results and verdict in ("clusters", "ambiguous"):
+        supported = np.arange(len(supported)) == results["score"].argmax()
+    state["results_"] = results | {"supported": supported}
+    state["reason_"] = "The verdict is that of an earlier release: fit again to see its reason."
+    state["sample_confidence_"], state["_level_fits"] = state["sample_stability_"], {}
 
 
 def _grade_selector(state: State) -> None:

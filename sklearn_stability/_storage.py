@@ -4,13 +4,16 @@ Private modules and classes can then change freely. A change to the stored value
 FORMAT, a step in `_migration`, and fixtures in tests/stored.
 """
 
-from typing import Any, ClassVar
+import pkgutil
+import sys
+from dataclasses import dataclass
+from typing import Any, ClassVar, SupportsIndex
 
 from sklearn.base import BaseEstimator
 
 from ._migration import migrate
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Record:
@@ -24,8 +27,26 @@ class Record:
             cls.kind, Record.kinds[kind] = kind, cls
 
 
+@dataclass
+class PublicClass:
+    """Stands for a class in a pickle, which would otherwise name the class's private module."""
+
+    kind: type
+
+    def __call__(self) -> Any:
+        return self.kind()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (f"{__package__}:{self.kind.__name__}",)
+
+
 class StoredEstimator(BaseEstimator):
     """An estimator whose pickles open in every later release."""
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        if getattr(sys.modules[__package__], type(self).__name__, None) is not type(self):
+            return super().__reduce_ex__(protocol)  # a user's subclass goes by its own name
+        return PublicClass(type(self)), (), self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:
         return {**_packed(super().__getstate__()), "_format": FORMAT}

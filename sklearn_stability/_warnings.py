@@ -13,6 +13,7 @@ Warned = tuple[type[Warning], str]
 # Frames of these packages stand between a warning and the line that the user wrote.
 MACHINERY = ("sklearn_stability", "sklearn", "joblib", "contextlib")
 MAX_KINDS_SHOWN = 3
+MAX_LISTED = 12
 
 # Python's warning filters belong to the process, so all threads share one change to them.
 _lock, _changes, _n_recording = threading.Lock(), ExitStack(), 0
@@ -25,6 +26,13 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in MACHINERY:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def listed(items: Iterable[Any]) -> str:
+    """The first few items, with commas."""
+    words = list(map(str, items))
+    more = f" and {len(words) - MAX_LISTED} more" if len(words) > MAX_LISTED else ""
+    return ", ".join(words[:MAX_LISTED]) + more
 
 
 def warn_once_each(held: Iterable[Warned]) -> None:

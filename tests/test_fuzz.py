@@ -88,7 +88,7 @@ def test_selector(data, estimator, sampling, k_values, group_size):
         assert 0 <= selector.score(X) <= np.log(k) + 1e-9
         assert k in selector.levels_
         assert len(selector.levels_) <= 3
-        assert_consistent(selector, may_be_one=1 in results["k"] and k_values != [1, 50])
+        assert_consistent(selector, may_be_one=1 in results["k"])
 
 
 def assert_consistent(chooser, may_be_one=True):

@@ -14,10 +14,11 @@ ROOT = Path(sklearn_stability.__file__).parent
 # Imports go down this list, never up. "" is the top level of the package.
 LAYERS = [
     "_plot",
-    "_assessment",
-    "_search",
-    "_selection",
+    "_api",
+    "_decision",
     "_resampling",
+    "_measures",
+    "_data",
     "_asymptotics",
     "_spectral",
     "_centroids",

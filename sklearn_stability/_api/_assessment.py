@@ -1,38 +1,32 @@
 """Are the clusters that I already have real?"""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_random_state
 
-from .._assessment._merging import find_valleys, merge
-from .._assessment._significance import tightness_p_value, valley_p_value
-from .._assessment._stand_in import BY_CENTRES, BY_NEIGHBORS, is_round, refit
-from .._data._working_set import WorkingSet
-from .._measures._references import N_COMPONENTS, OneMode
-from .._measures._stability import cluster_stability, sample_stability
-from .._parallel import serial_blas, thread_count
-from .._resampling._dispatch import run_tasks
-from .._resampling._draws import check_groups, draw_samples
-from .._resampling._fitters import Fitter, fitter_for
-from .._resampling._fitters._base import largest_clusters
-from .._selection._structure import warn_if_few_groups
-from .._typing import Array, Estimator, Seed, Table
+from .._decision._joining import Joining
+from .._decision._verdict import Verdict
+from .._decision._wording import REASONS, warn_if_few_groups
+from .._measures._stability import sample_stability
+from .._parallel import serial_blas
+from .._resampling._draws import check_groups
+from .._resampling._engine import Engine
+from .._resampling._fits import raise_if_all_failed
+from .._resampling._fitters import fitter_for
+from .._resampling._fitters._base import MAX_CLUSTERS
+from .._resampling._fitters._stand_in import StandInFitter
+from .._resampling._plan import planned
+from .._typing import Estimator, Seed, Table
 from .._validation import check_count
-from .._warnings import Warned, held_warnings, warn, warn_once_each
+from .._warnings import warn, warn_once_each
 from .._wrapped._dataset import make_dataset
 from .._wrapped._labels import read_labels
-from .._wrapped._pipelines import last_step, seeded_clone
-from ._assessment_result import SIGNIFICANT, ClusterAssessment
-
-MAX_ROWS = 4000
-# A sample of a large table holds at least this many rows of each cluster.
-ROWS_PER_CLUSTER = 30
-# The rows of each reference. Labels that were made on more are judged a little too harshly.
-REFERENCE_ROWS = 500
-MAX_CLUSTERS = 500
+from .._wrapped._own_metric import finite_rows
+from .._wrapped._pipelines import fixed_count, last_step, preprocessing_of
+from .._wrapped._slips import naming_columns
+from ._assessment_result import ClusterAssessment
 
 
 @serial_blas()
@@ -58,7 +52,8 @@ def assess_clustering(
         The rows as they were clustered, or whatever `estimator` takes.
     labels : array-like of shape (n_samples,)
         Strings, categories, numbers or any hashable values, naming from 2 to 500 clusters. Rows
-        with -1 or a missing value are noise, and are left out.
+        with -1, -2, -3 or a missing value are noise. They belong to no cluster, but still count in
+        the test, or leaving them out would dig valleys.
     estimator : clusterer or Pipeline, default=None
         The clusterer that made the labels. It is refitted on the samples, and its preprocessing
         and distance are used throughout. None takes a stand-in that follows the given clusters.
@@ -67,7 +62,7 @@ def assess_clustering(
     n_resamples : int, default=20
         The samples on which stability is measured, each of half the rows.
     n_references : int, default=199
-        The tables with one mode behind the p-value.
+        The most tables with one mode behind a p-value. Drawing stops once the answer is plain.
     n_jobs : int, default=None
         The joblib workers that refit `estimator`, and the threads for the rest. It does not
         affect the result.
@@ -77,11 +72,11 @@ def assess_clustering(
     Returns
     -------
     ClusterAssessment
-        The p-value, each cluster's stability and nearest neighbour, and the merged labels.
+        The verdict, a p-value for each split, each cluster's stability, and repaired labels.
 
     Notes
     -----
-    The work is done on about 4,000 rows at most, and the p-value on 500 of those. Only the
+    The work is done on about 8,000 rows at most, or 4,000 with an `estimator`. Only the
     stability of each row needs a pass over all.
 
     Examples
@@ -92,81 +87,73 @@ def assess_clustering(
     >>> noise = np.random.default_rng(0).normal(size=(400, 5))
     >>> pieces = KMeans(3, random_state=0).fit_predict(noise)
     >>> assessment = assess_clustering(noise, pieces, random_state=0)
-    >>> assessment.structure, len(set(assessment.merged_labels))
+    >>> assessment.structure, len(set(assessment.tested_labels))
     ('none', 1)
     """
     check_count(n_resamples, "n_resamples", minimum=2)
     check_count(n_references, "n_references")
-    fitter, n_threads = fitter_for(estimator), thread_count(n_jobs)
+    fitter = fitter_for(estimator)
     data = make_dataset(fitter.estimator, X)
     values, names, codes = read_labels(labels, len(data))
+    if len(names) == 1:
+        raise ValueError(
+            f"labels has one cluster only, {names[0]!r}; at least 2 are needed. To ask whether it "
+            "splits, use StabilityKSelector."
+        )
     if len(names) > MAX_CLUSTERS:
         raise ValueError(f"labels has {len(names):,} clusters; the limit is {MAX_CLUSTERS}.")
-    clustered, group_codes = np.flatnonzero(codes >= 0), check_groups(groups, len(data))
-    if len(clustered) < len(data):
-        data = data.take(clustered)
-        group_codes = None if group_codes is None else group_codes[clustered]
-    own = codes[clustered]
-    rng = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+    used, group_codes = np.arange(len(data)), check_groups(groups, len(data))
+    if codes.min() < 0 and not (data.pairwise or preprocessing_of(fitter.estimator)):
+        used = np.flatnonzero((codes >= 0) | finite_rows(data.X))  # noise may be there for its gaps
+    if len(used) < len(data):
+        data, group_codes = data.take(used), None if group_codes is None else group_codes[used]
 
-    model = seeded_clone(fitter.estimator, int(rng.integers(2**31)))
-    rows = WorkingSet(model, data, group_codes, MAX_ROWS, rng, n_threads, own, ROWS_PER_CLUSTER)
-    fitter.check_rows(rows)
+    with (
+        naming_columns(fitter.estimator, data.X),
+        planned(n_resamples, "auto", "subsample", n_jobs, random_state) as plan,
+    ):
+        plan = replace(plan, is_large=fixed_count(fitter.estimator) is None)
+        rows = plan.working_set(fitter, data, group_codes, codes[used])
+        given, refitted_by = codes[used][rows.rows], type(last_step(fitter.estimator)).__name__
+        fitter.check_rows(rows)
+        if estimator is None:
+            fitter = StandInFitter(rows, given)
+            refitted_by = fitter.description
+        engine = Engine(fitter, data, rows, plan)
+        (evaluation,) = engine.evaluate([{}], n_resamples, given)
+        raise_if_all_failed([engine.fits_of({})])
+    if evaluation is None:
+        raise ValueError(f"Most fits of the estimator failed, with {engine.fits_of({}).reason()}")
+    warn_once_each(engine.warned([{}]))
     if not rows.geometry.is_own:
         warn(
             "The estimator's distance is not known, so the p-value and the valleys use Gower's "
             "distance in its place. To use your own, pass precomputed distances."
         )
-    given = own[rows.rows]
-    eligible = np.flatnonzero(rows.is_kept & ~rows.is_added)
-    one_mode = OneMode(rows, eligible, rng, REFERENCE_ROWS, N_COMPONENTS)
-    seeds = rng.integers(2**31, size=n_references)
-    p_value = tightness_p_value(one_mode, given[one_mode.index], seeds, n_threads)
-
-    # A cluster that consists of outliers is still judged, on those.
-    rows.keep((np.bincount(given, rows.is_kept) < np.bincount(given) / 2)[given])
-    draws = draw_samples(len(given), len(given) // 2, n_resamples, "subsample", rows.groups, rng)
-    halves = [rows.split(*draw) for draw in zip(draws.rows, draws.seeds, strict=True)]
-    by_centres = is_round(rows, given, *halves[0])
-    valleys = find_valleys(rows, given, halves, by_centres)
-    is_significant = p_value <= SIGNIFICANT
-    group = merge(rows, given, halves, by_centres, valleys, is_significant)
-    if group.any() and not is_significant:  # curved clusters are parted, but not tight
-        merged = group[given[one_mode.index]]
-        p_value = min(p_value, valley_p_value(one_mode, merged, seeds, n_threads))
-
-    if estimator is None:
-        fits = np.array([refit(rows, given, seen, by_centres) for seen, _ in halves])
-        refitted_by = f"a stand-in for the clusterer ({BY_CENTRES if by_centres else BY_NEIGHBORS})"
-    else:
-        calls = [(seen, int(seed)) for (seen, _), seed in zip(halves, draws.seeds, strict=True)]
-        with held_warnings():
-            results = run_tasks(_RefitTask(fitter, rows), calls, n_jobs)
-        warn_once_each(warning for _, warned in results for warning in warned)
-        fits = np.array([found for found, _ in results])
-        refitted_by = type(last_step(estimator)).__name__
-    extend = (fitter if by_centres else Fitter(model)).extension(data, rows)
-    of_rows = np.full(len(codes), np.nan)
-    of_rows[clustered] = sample_stability(own, fits, rows, extend)
-
-    sizes, is_parted = np.bincount(own), valleys.is_parted(is_significant)
-    is_separated: Array = np.asarray(is_parted.all(axis=1))
-    weakest = np.where(is_parted, np.inf, valleys.z).argmin(axis=1)
-    largest_part = [np.where(group == number, sizes, 0).argmax() for number in group]
-    merged_labels = values.copy()
-    merged_labels[clustered] = names[largest_part][own]
-    structure = "overlapping" if group.any() or is_significant else "none"
-    if structure == "none":
+    verdict = Verdict(evaluation, plan.seed, n_references)
+    if not verdict.has_structure:
         warn_if_few_groups(rows)
+
+    of_rows = np.full(len(codes), np.nan)
+    of_rows[used] = sample_stability(codes[used], evaluation.fits, rows, engine.extension)
+    of_rows[codes < 0] = np.nan
+    joining = Joining(verdict, names, codes[used], engine.extension)
+    splits, p_values, tested = joining.splits()
+    groups = verdict.groups * verdict.has_structure
+    merged_labels, tested_labels = values.copy(), values.copy()
+    merged_labels[codes >= 0], tested_labels[codes >= 0] = map(joining.labels, (groups, tested))
     return ClusterAssessment(
-        p_value,
-        "separated" if is_separated.all() else structure,
+        joining.reported(verdict.p_value),
+        verdict.structure,
         {
             "label": names,
-            "size": sizes,
-            "stability": cluster_stability(given, fits, rows),
-            "nearest": names[np.where(is_separated, valleys.closest, weakest)],
-            "is_separated": is_separated,
+            "size": joining.sizes,
+            "stability": np.pad(
+                evaluation.cluster_stability, (0, len(names) - evaluation.n_clusters)
+            ),
+            "nearest": names[joining.nearest()],
+            "is_separated": joining.is_alone(groups),
+            "p_value": p_values,
         },
         of_rows,
         codes,
@@ -174,15 +161,7 @@ def assess_clustering(
         refitted_by,
         n_resamples,
         n_references,
+        splits,
+        tested_labels,
+        REASONS[verdict.reason],
     )
-
-
-@dataclass(eq=False)
-class _RefitTask:
-    fitter: Fitter
-    rows: WorkingSet
-
-    def __call__(self, seen: Array, seed: int) -> tuple[Array, list[Warned]]:
-        with held_warnings() as held:
-            labels = self.fitter.label_all(self.rows, seen, seed, [{}])[0][0]
-        return largest_clusters(labels, MAX_CLUSTERS), held

@@ -1,60 +1,49 @@
 """What the selector and the search share: delivering a choice, and labelling new rows with it."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.base import ClusterMixin, MetaEstimatorMixin
-from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
-from tqdm import tqdm
 
-from .._agreement import by_size, encode_clusters
+from .._agreement import encode_clusters, order_by_size
 from .._centroids._bregman import BregmanKMeans
-from .._data._working_set import at_most
+from .._data._subsets import at_most
+from .._decision._decide import Decision
+from .._decision._vote import row_support
+from .._decision._wording import REASONS
 from .._distances._metrics import PRECOMPUTED
-from .._measures._silhouette import driving_column
-from .._measures._stability import cluster_stability, sample_stability
-from .._resampling._draws import check_resamples
-from .._resampling._engine import Engine, Plan
-from .._resampling._final_fit import FinalFit
+from .._measures._driver import driving_column
+from .._measures._stability import sample_stability
+from .._report import Report, Summary
+from .._resampling._evaluation import Evaluation
 from .._resampling._fitters import fitter_for
-from .._selection._trial import Trial
 from .._storage import StoredEstimator
 from .._typing import Array, Estimator, Seed, Table
-from .._wrapped._dataset import check_has_columns
+from .._warnings import warn_once_each
 from .._wrapped._fitting import fit_labels
-from .._wrapped._pipelines import metric_of, steps_of
+from .._wrapped._own_metric import as_precomputed
+from .._wrapped._pipelines import handed_to, metric_of, steps_of
 from .._wrapped._scoring import held_out_rows, mutual_information, weighted_table
+from .._wrapped._slips import check_has_columns, naming_columns
+from ._choice import Choice
 
-# The labels of the samples' fits are kept for this many rows, for `ConsensusDisplay`.
+# The labels of the samples' fits are kept for this many rows. `ConsensusDisplay` shows no more.
 MAX_ROWS_KEPT = 1000
 
 
-class Offer(NamedTuple):
-    """A candidate's labels for the working set of its engine, and those of the fits that count."""
-
-    engine: Engine
-    labels: Array
-    fits: Array
-
-    @classmethod
-    def of_one_cluster(cls, engine: Engine) -> "Offer":
-        labels = np.zeros(len(engine.rows.rows), dtype=np.int8)
-        return cls(engine, labels, labels[None])
-
-    @classmethod
-    def at(cls, k: int, trial: Trial) -> "Offer":
-        if k == 1:
-            return cls.of_one_cluster(trial.engine)
-        return cls(trial.engine, trial.judged[k].typical, trial.judged[k].counted)
+def winner_has(method: str) -> Callable[[Any], bool]:
+    """Whether the best estimator has a method, or before `fit`, the estimator."""
+    return lambda self: hasattr(getattr(self, "best_estimator_", self._template()), method)
 
 
-class Chooser(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
+class BaseStabilitySearch(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
     """An estimator that tries candidates on samples, and fits the best on all rows."""
 
     # With metadata routing, a Pipeline passes `score` a weight even when the user gave none.
@@ -68,13 +57,15 @@ class Chooser(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
     verbose: int
     structure_: str
 
-    def predict(self, X: Table) -> Array:
+    def predict(self, X: Table, **params: Any) -> Array:
         """Label rows with the chosen clustering.
 
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
             New rows. Precomputed input relates each new row to every training row.
+        **params : dict
+            Passed to the clusterer's own `predict`.
 
         Returns
         -------
@@ -82,7 +73,38 @@ class Chooser(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
             The cluster of each row.
         """
         X = self._check_new_rows(X)
-        return self._labeller.label(self.best_estimator_, X)
+        with naming_columns(self.best_estimator_, X):
+            return self._labeller.label(self.best_estimator_, X, **params)
+
+    @available_if(winner_has("predict_proba"))
+    def predict_proba(self, X: Table) -> Array:
+        """Call `predict_proba` of the best estimator, if it has one.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            New rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters_)
+            The probability of each cluster.
+        """
+        X = self._check_new_rows(X)
+        found = self.best_estimator_.predict_proba(handed_to(self.best_estimator_, X))
+        return found if self.n_clusters_ > 1 else np.ones((len(found), 1))
+
+    def summary(self) -> Summary:
+        """Describe the result in a few sentences and a table.
+
+        Returns
+        -------
+        str
+            The finding and its reason, the choice and its rivals, the solid and the doubtful
+            clusters, what to try next, and the statistics of the candidates.
+        """
+        check_is_fitted(self)
+        return self._report().text()
 
     def score(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Measure how much cluster membership replicates on held-out rows.
@@ -130,42 +152,51 @@ class Chooser(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
         return router.add(estimator=self._template(), method_mapping=mapping)
 
-    @contextmanager
-    def _plan(self, sampling: str) -> Iterator[Plan]:
-        """How to resample, with one progress bar that grows as rounds are added."""
-        n_resamples = check_resamples(self.n_resamples)
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
-        with tqdm(total=0, unit="sample", disable=not self.verbose) as bar:
-
-            def grow(count: int) -> None:
-                bar.total += count
-
-            yield Plan(n_resamples, self.sample_size, sampling, self.n_jobs, seed, grow, bar.update)
-
-    def _deliver(self, final: FinalFit, offers: Sequence[Offer], best: Offer) -> None:
-        """Set the attributes that describe the choice, and keep each candidate's labels."""
-        engine, rows, codes = best.engine, best.engine.rows, encode_clusters(final.labels)
-        self.best_estimator_, self.labels_ = final.model, final.labels
+    def _deliver(self, choice: Choice, decision: Decision, at: int, as_one: bool = False) -> None:
+        """Set the attributes that describe the candidate `at`, or with `as_one` one cluster."""
+        engine, final = choice.engines[at], choice.final(at)
+        rows, labels, chosen = engine.rows, final.labels, choice.as_delivered(at)
+        if as_one:
+            labels, chosen = np.zeros(len(labels), dtype=np.intp), Evaluation.of_one_cluster(rows)
+        warn_once_each(final.warned)
+        self.structure_, self.verdict_ = decision.structure, decision.verdict
+        self.reason_, self.best_estimator_, self.labels_ = (
+            REASONS[decision.reason],
+            final.model,
+            labels,
+        )
         self._labeller, self._fitted_rows = final.labeller, final.rows
-        self.n_clusters_, self.sample_size_ = int(codes.max()) + 1, engine.sample_size
+        self.n_clusters_, self.sample_size_ = chosen.n_clusters, engine.sample_size
+        self.n_resamples_ = (
+            max(one.n_resamples for one in choice.evaluations) or engine.plan.rounds[0]
+        )
         self.strays_ = rows.drawn[~rows.is_kept[rows.observation_of]]
-        self.driver_ = driving_column(rows, codes[rows.rows])
+        self.driver_ = driving_column(rows, chosen.labels)
 
-        stability = cluster_stability(codes[rows.rows], best.fits, rows)
-        self.cluster_stability_ = np.pad(stability, (0, self.n_clusters_ - len(stability)))
-        self.sample_stability_ = sample_stability(codes, best.fits, rows, engine.extension)
+        codes, self.cluster_stability_ = encode_clusters(labels), chosen.cluster_stability
+        self.sample_stability_ = sample_stability(codes, chosen.fits, rows, engine.extension)
+        self.sample_confidence_ = self.sample_stability_ * row_support(
+            codes, choice.labels, choice.scores.score, at
+        )
         shown = at_most(np.arange(len(rows.drawn)), MAX_ROWS_KEPT, 0)
         self.resample_rows_ = rows.drawn[shown]
-        self.resample_labels_ = best.fits[:, rows.observation_of[shown]]
+        self.resample_labels_ = chosen.fits[:, rows.observation_of[shown]]
+        self._candidate_labels = choice.labels
+        self._candidate_stability = list(map(_stability_by_size, choice.evaluations))
 
-        kind = np.result_type(*(offer.labels for offer in offers))
-        self._candidate_labels = np.zeros((len(offers), len(codes)), dtype=kind)
-        self._candidate_stability = []
-        for position, (engine, labels, fits) in enumerate(offers):
-            labels = by_size(labels, engine.rows.weight)
-            self._candidate_stability.append(cluster_stability(labels, fits, engine.rows))
-            if labels.any():
-                self._candidate_labels[position] = engine.extension(labels)
+    def _report(self) -> Report:
+        raise NotImplementedError
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        diagram = super()._repr_html_  # it is absent if the user has asked for text
+        if not hasattr(self, "results_"):
+            return diagram
+        return lambda: self._report().html() + diagram()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle = super()._repr_mimebundle_(**options)
+        return bundle | {"text/html": self._repr_html_()} if "text/html" in bundle else bundle
 
     def _template(self) -> Estimator:
         return fitter_for(self.estimator).estimator
@@ -180,7 +211,8 @@ class Chooser(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
     def _check_new_rows(self, X: Table) -> Table:
         check_is_fitted(self)
         if metric_of(self.best_estimator_) in PRECOMPUTED:
-            X = validate_data(self, X, accept_sparse="csr", reset=False)
+            X = validate_data(self, X, accept_sparse="csr", ensure_all_finite=False, reset=False)
+            X = as_precomputed(X, metric_of(self.best_estimator_))
             return X if self._fitted_rows is None else X[:, self._fitted_rows]
         check_has_columns(self.best_estimator_, X)
         return validate_data(self, X, skip_check_array=True, reset=False)
@@ -193,3 +225,10 @@ class Chooser(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
                 setattr(tags.input_tags, name, getattr(inner, name))
         tags.input_tags.pairwise = metric_of(template) in PRECOMPUTED
         return tags
+
+
+def _stability_by_size(one: Evaluation) -> Array:
+    """The stability of its clusters, in the order in which `Choice.labels` numbers them."""
+    is_member = one.labels >= 0
+    weight = one.rows.weight[is_member]
+    return one.cluster_stability[order_by_size(one.labels[is_member], one.n_clusters, weight)]

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Bunch, check_random_state
 
 from .._agreement import encode_clusters
+from .._data._subsets import draw_rows
 from .._measures._instability import compare_fits
 from .._parallel import thread_count
 from .._resampling._dispatch import run_tasks
-from .._resampling._draws import check_groups, draw_rows, draw_samples, resolve_sample_size
+from .._resampling._draws import check_groups, draw_samples, resolve_sample_size
 from .._resampling._engine import check_fits_fit_in_memory
 from .._typing import Array, Estimator, Seed, Table
 from .._validation import check_count

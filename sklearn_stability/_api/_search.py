@@ -10,44 +10,53 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._data._subsets import draw_weighted_rows
+from .._decision._decide import missed_side, put_first, ranks
+from .._decision._vote import votes
+from .._decision._wording import describe_failures, direction, search_report, warn_if_few_groups
 from .._parallel import serial_blas
-from .._resampling._draws import check_groups
-from .._resampling._engine import Plan, check_fits_fit_in_memory
-from .._resampling._final_fit import fit_final
-from .._search._contest import settle, try_all, with_structure
-from .._search._entries import Entry
-from .._search._free_trial import FREE_SAMPLE_CAP, FREE_SHARE
-from .._search._ranking import rank_all, results_table
-from .._search._report import describe_failures, summarise_search
-from .._selection._rules import CLOSE
-from .._selection._structure import warn_if_few_groups
+from .._report import Report
+from .._resampling._draws import MAX_BLOCK, check_groups
+from .._resampling._engine import check_fits_fit_in_memory
+from .._resampling._fitters import Fitter
+from .._resampling._plan import Plan, planned
 from .._typing import Array, Estimator, Seed, Table
-from .._validation import all_or_nothing, check_memory
-from .._warnings import warn, warn_once_each
+from .._validation import all_or_nothing, check_count, check_memory
+from .._warnings import held_warnings, listed, warn, warn_once_each
 from .._wrapped._dataset import make_dataset
-from ._base import Chooser, Offer
+from .._wrapped._pipelines import last_step
+from .._wrapped._slips import naming_columns
+from ._base import BaseStabilitySearch
+from ._families import Tried, try_families
 from ._grid import families_of
 
+MEASURES = (
+    *("n_clusters", "noise_share", "instability", "instability_se", "stability", "valley_z"),
+    *("link_ratio", "silhouette", "worst_cluster_instability", "n_resamples"),
+)
 
-class StabilitySearch(Chooser):
+
+class StabilitySearch(BaseStabilitySearch):
     """Choose a clusterer and its settings, without labels.
 
-    It reads like `GridSearchCV`. Each candidate is fitted on many samples of the rows. The best
-    has clusters that come back, have valleys between them, and leave little noise. If no
-    candidate shows structure, the answer is one cluster.
+    It reads like `GridSearchCV`. Each candidate is fitted on many samples of the rows. A good one
+    has clusters that come back, have valleys between them, and leave little noise. The winner is
+    the one that the good ones agree with most. If none shows structure, the answer is one cluster.
 
     Parameters
     ----------
     estimator : clusterer or Pipeline, default=None
-        It is cloned, and its seeds are set. With neither this nor a grid, k-means and
-        `NormalizedSpectralClustering` are compared, each over its number of clusters.
+        It is cloned, and those of its seeds that the grid leaves open are set. With neither this
+        nor a grid, k-means and `NormalizedSpectralClustering` are compared, each over its number
+        of clusters.
     param_grid : dict or list of dict, default=None
         The values to try for each parameter, as in `GridSearchCV`. The steps of a pipeline can
         be swapped. Earlier candidates win ties. None tries the numbers of clusters of an
-        estimator that takes one.
+        estimator that takes one, or else values of `eps`, `min_cluster_size` or `resolution`.
+    n_clusters_range : (int, int), default=None
+        The least and the most clusters. Candidates outside this range neither vote nor win.
     n_resamples : int or "auto", default="auto"
-        The fits per candidate, at least 2. "auto" is 10, and up to 40 for the leading
-        candidates while their scores are close.
+        The fits per candidate, at least 2. "auto" is 10, but only 3 for those far behind.
     sample_size : int, float or "auto", default="auto"
         The rows per fit, or their share. "auto" is as in `StabilityKSelector`, or 80% of the
         rows, up to 3,200, if some candidate finds its own number of clusters.
@@ -75,15 +84,20 @@ class StabilitySearch(Chooser):
     verdict_ : {"clusters", "no_clusters", "ambiguous", "range_too_small"}
         As in `StabilityKSelector`. A close rival makes it "ambiguous" only if it has another
         number of clusters.
+    reason_ : str
+        Why the verdict is what it is. If the grid misses, it says which way to move.
     results_ : dict of ndarray of shape (n_candidates,)
         Ready for `pandas.DataFrame`: `params`, `n_clusters`, `noise_share`, `instability`,
         `instability_se`, `stability`, `valley_z`, `link_ratio`, `silhouette`, `evidence`,
-        `worst_cluster_instability`, `separated`, `n_resamples`, `score` and `rank`. A candidate
-        that was dropped has NaN, and ranks last.
+        `worst_cluster_instability`, `separated`, `n_resamples`, `quality`, `score`, `supported`
+        and `rank`. The score is the mean adjusted Rand index with all candidates, weighted by
+        their quality. A candidate that was dropped has NaN, and ranks last.
     cluster_stability_ : ndarray of shape (n_clusters_,)
         The mean overlap of each cluster with its match in the samples' fits, in [0, 1].
     sample_stability_ : ndarray of shape (n_samples,)
         The share of the samples' fits that keep each row in its cluster, or in the noise.
+    sample_confidence_ : ndarray of shape (n_samples,)
+        `sample_stability_`, lowered where the next best candidates disagree about a row.
     driver_ : str or None
         The one column in which the clusters differ, in words, if the others hardly matter.
     dropped_ : dict of int to str
@@ -105,9 +119,9 @@ class StabilitySearch(Chooser):
 
     Notes
     -----
-    It costs about 10 or `n_resamples` fits on a sample for each candidate, and one on all rows.
-    On a sample, `min_samples`, `min_cluster_size` and `max_cluster_size` shrink with the rows, so
-    that they are judged as they will act on all of them.
+    It costs 3 to 10 or `n_resamples` fits on a sample for each candidate, and one on all rows.
+    On a sample, counts of rows, radii and linkage heights are restated, so that they are judged as
+    they will act on all rows.
 
     Examples
     --------
@@ -125,6 +139,7 @@ class StabilitySearch(Chooser):
         estimator: Estimator | None = None,
         param_grid: dict[str, Any] | list[dict[str, Any]] | None = None,
         *,
+        n_clusters_range: tuple[int, int] | None = None,
         n_resamples: int | str = "auto",
         sample_size: int | float | str = "auto",
         n_jobs: int | None = None,
@@ -133,6 +148,7 @@ class StabilitySearch(Chooser):
     ) -> None:
         self.estimator = estimator
         self.param_grid = param_grid
+        self.n_clusters_range = n_clusters_range
         self.n_resamples = n_resamples
         self.sample_size = sample_size
         self.n_jobs = n_jobs
@@ -163,40 +179,47 @@ class StabilitySearch(Chooser):
         self
             The fitted search.
         """
-        n_rows = len(make_dataset(self._template(), X))
+        template, reach = self._template(), self._check_range()
+        with held_warnings():  # each family will check X for itself
+            n_rows = len(make_dataset(template, X))
         validate_data(self, X, skip_check_array=True)
-        with self._plan("subsample") as plan:
+        settings = self.n_resamples, self.sample_size, "subsample", self.n_jobs
+        with (
+            naming_columns(template, X),
+            planned(*settings, self.random_state, self.verbose) as plan,
+        ):
             self._check_size(n_rows, plan)
             candidates, families = families_of(self.estimator, self.param_grid)
-            if not all(family.is_counted for family in families):
-                plan = replace(plan, large=(FREE_SHARE, FREE_SAMPLE_CAP))
-            contenders, failed = try_all(
+            if self.param_grid is None and candidates:
+                warn(
+                    f"{type(last_step(template)).__name__} has no parameter for which a grid can "
+                    "be taken from the data, so it is the only candidate. Pass a param_grid."
+                )
+            plan = replace(plan, is_large=not all(family.is_counted for family in families))
+            tried = try_families(
+                candidates,
                 families,
                 plan,
                 lambda model: make_dataset(model, X, y, self._route(params, model)),
                 check_groups(groups, n_rows),
+                reach,
             )
-            finalists = with_structure(contenders)
-            settle(finalists, plan)
-
-        entries, scores, best, winner = rank_all(candidates, failed, contenders, finalists)
-        self._choose(entries, scores, best, bool(finalists))
-        if finalists and winner.trial.range_too_small:
-            self.verdict_ = "range_too_small"
-        warn_once_each(warning for one in contenders for warning in one.trial.warned)
-        if self.dropped_:
-            warn(describe_failures(self.results_["params"], self.dropped_))
-        if not finalists:
-            warn_if_few_groups(winner.trial.engine.rows)
+            self.dropped_ = tried.dropped
+            warn_once_each(tried.warned)
+            if self.dropped_:
+                warn(describe_failures(tried.params, self.dropped_))
+            self._choose(tried, reach)
         return self
 
-    def predict(self, X: Table) -> Array:
+    def predict(self, X: Table, **params: Any) -> Array:
         """Label rows with the chosen clustering.
 
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
             New rows. Precomputed input relates each new row to every training row.
+        **params : dict
+            Passed to the clusterer's own `predict`.
 
         Returns
         -------
@@ -204,7 +227,7 @@ class StabilitySearch(Chooser):
             The cluster of each row. If the clusterer has no `predict`, it is the label of the
             nearest training row, which may be -1 for noise.
         """
-        labels = super().predict(X)
+        labels = super().predict(X, **params)
         return np.zeros_like(labels) if self.structure_ == "none" else labels
 
     def labels_at(self, index: int) -> Array:
@@ -241,52 +264,85 @@ class StabilitySearch(Chooser):
             return self.cluster_stability_.copy()
         return self._candidate_stability[index].copy()
 
-    def summary(self) -> str:
-        """Describe the result in a few sentences and a table.
+    def _report(self) -> Report:
+        return search_report(self)
 
-        Returns
-        -------
-        str
-            The finding, the winner and its lead, its solid and doubtful clusters, and the
-            statistics of the best candidates.
-        """
-        check_is_fitted(self)
-        return summarise_search(self)
+    def _check_range(self) -> tuple[int, int] | None:
+        given = self.n_clusters_range
+        if given is None:
+            return None
+        if np.shape(given) != (2,):
+            raise ValueError(f"n_clusters_range must be (least, most) or None; got {given!r}.")
+        least = check_count(given[0], "The least of n_clusters_range")
+        return least, check_count(given[1], "The most of n_clusters_range", minimum=least)
 
     def _check_size(self, n_rows: int, plan: Plan) -> None:
         count = 1 if self.param_grid is None else len(ParameterGrid(self.param_grid))
         if not count:
             raise ValueError(f"param_grid has no candidate; got {self.param_grid!r}.")
-        check_fits_fit_in_memory(count * plan.rounds[0], min(n_rows, 2 * FREE_SAMPLE_CAP))
+        check_fits_fit_in_memory(
+            count * (plan.n_resamples or MAX_BLOCK), min(n_rows, 2 * Fitter.sample_cap)
+        )
         what = f"Keeping the labels of {count:,} candidates for {n_rows:,} rows"
         check_memory(count * n_rows, what, "Pass fewer candidates.")
 
-    def _choose(self, entries: list[Entry], scores: Array, best: int, has_structure: bool) -> None:
-        """Fit the best candidate on all rows, and set the attributes."""
-        ones = [at for at, entry in enumerate(entries) if 1 in entry.setting.values()]
-        best = best if has_structure or not ones else ones[0]
-        self.results_ = table = results_table(entries, scores, best)
-        self.best_index_, self.best_params_ = best, entries[best].params
-        self.dropped_ = {at: entry.reason for at, entry in enumerate(entries) if not entry.offer}
-        self.n_resamples_ = int(table["n_resamples"].max())
+    def _choose(self, tried: Tried, reach: tuple[int, int] | None) -> None:
+        """Let the candidates vote, fit the winner on all rows, and set the attributes."""
+        choice, places, n_candidates = tried.choice, tried.places, len(tried.params)
+        counts = np.array([one.n_clusters for one in choice.evaluations])
+        may_win = (
+            np.ones(len(counts), bool)
+            if reach is None
+            else (reach[0] <= counts) & (counts <= reach[1])
+        )
+        if not may_win.any():
+            raise ValueError(
+                f"No candidate is within n_clusters_range={reach}: they have "
+                f"{listed(np.unique(counts))} clusters."
+            )
+        engine = choice.engines[0]
+        rows, weight = draw_weighted_rows(engine.data.weight(), len(engine.rows.drawn), None, 0)
+        quality, is_separated = choice.scores.score * may_win, choice.columns()["separated"]
+        score = votes(choice.labels[:, rows], quality, is_separated, weight / weight.max())
+        decision = choice.decide(score, may_win)
+        order, is_none = (
+            put_first(decision.order, np.flatnonzero(may_win)),
+            decision.structure == "none",
+        )
+        is_free = not any(
+            one.fitter.counts([own]).any()
+            for one, own in zip(choice.engines, choice.candidates, strict=True)
+        )
+        missed = missed_side(choice.evaluations) if is_none and is_free else None
+        self._deliver(
+            choice, replace(decision, reason=missed or decision.reason), int(order[0]), is_none
+        )
+        self.best_index_ = int(places[order[0]])
+        self.best_params_ = tried.params[self.best_index_]
+        if missed:
+            self.reason_ += direction(missed, tried.params)
+            warn(self.reason_)
+        elif is_none:
+            warn_if_few_groups(engine.rows)
 
-        chosen, offer = entries[best], entries[best].offer
-        assert offer is not None
-        # A candidate that finds its own clusters is delivered as it acts on all rows.
-        worst = chosen.row["worst_cluster_instability"] if chosen.setting else np.inf
-        final = fit_final(offer.engine, chosen.setting, offer.labels, worst)
-        warn_once_each(final.warned)
-        whole = Offer.of_one_cluster(offer.engine)
-        if not has_structure:
-            final, offer = replace(final, labels=np.zeros(len(final.labels), dtype=np.intp)), whole
-        self._deliver(final, [entry.offer or whole for entry in entries], offer)
+        # From here on, the candidates that were dropped have their places too.
+        def spread(column: Array) -> Array:
+            filled = np.full(
+                (n_candidates, *column.shape[1:]),
+                np.nan if column.dtype == float else 0,
+                column.dtype,
+            )
+            filled[places] = column
+            return filled
 
-        self.structure_, self.verdict_ = "none", "no_clusters"
-        if has_structure:
-            is_rival = (scores >= CLOSE * scores[best]) & table["separated"]
-            is_clear = (table["n_clusters"][is_rival] == table["n_clusters"][best]).all()
-            self.structure_ = "separated" if table["separated"][best] else "overlapping"
-            self.verdict_ = "clusters" if table["separated"][best] and is_clear else "ambiguous"
+        table = choice.columns(*MEASURES) | {"quality": choice.scores.score, "score": score}
+        self.results_ = {"params": np.fromiter(tried.params, object, n_candidates)}
+        self.results_ |= {name: spread(column) for name, column in table.items()}
+        self.results_["rank"] = ranks(np.append(places[order], sorted(self.dropped_)))
+        self.results_["supported"] = self.results_["rank"] == 1
+        self._candidate_labels = spread(self._candidate_labels) if self.dropped_ else choice.labels
+        stability = dict(zip(places.tolist(), self._candidate_stability, strict=True))
+        self._candidate_stability = [stability.get(at, np.ones(1)) for at in range(n_candidates)]
 
     def _is_choice(self, index: int) -> bool:
         check_is_fitted(self)

@@ -9,55 +9,53 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._decision._wording import describe_dropped, summarise_selector
-from .._measures._silhouette import driving_column
+from .._decision._decide import RULES, apply_rule, distinct_levels, ranks
+from .._decision._verdict import SOLID
+from .._decision._wording import (
+    describe_dropped,
+    selector_report,
+    warn_if_few_groups,
+)
+from .._measures._driver import driving_column
 from .._parallel import serial_blas
+from .._report import Report
 from .._resampling._draws import check_groups
 from .._resampling._engine import Engine
-from .._resampling._final_fit import fit_final
 from .._resampling._fitters import Fitter, fitter_for
-from .._resampling._fitters._row_counts import COUNTS_OF_ROWS
-from .._selection._rules import (
-    MAX_LOSS,
-    RULES,
-    apply_function,
-    contenders,
-    levels,
-    ranking,
-    structure_and_verdict,
-)
-from .._selection._structure import is_structured, warn_if_few_groups
-from .._selection._trial import USE_THE_SEARCH, Trial, check_k_values
+from .._resampling._plan import planned
+from .._resampling._sample_settings import COUNTS_OF_ROWS
 from .._typing import Array, Estimator, Seed, Table
 from .._validation import all_or_nothing, check_option
 from .._warnings import warn, warn_once_each
 from .._wrapped._dataset import make_dataset
-from .._wrapped._pipelines import last_step
-from ._base import Chooser, Offer
+from .._wrapped._pipelines import handed_to, last_step
+from .._wrapped._slips import naming_columns
+from ._base import BaseStabilitySearch, winner_has
+from ._choice import Choice
+from ._rounds import USE_THE_SEARCH, Rounds, check_k_values
+
+MEASURES = (
+    *("instability", "instability_se", "worst_cluster_instability", "strip_mass", "valley_z"),
+    *("link_ratio", "silhouette", "n_modes", "smallest_cluster", "n_resamples"),
+)
 
 
-def _estimator_has(method: str) -> Callable[[Any], bool]:
-    def check(selector: "StabilityKSelector") -> bool:
-        return hasattr(getattr(selector, "best_estimator_", selector._template()), method)
-
-    return check
-
-
-class StabilityKSelector(TransformerMixin, Chooser):
+class StabilityKSelector(TransformerMixin, BaseStabilitySearch):
     """Choose the number of clusters, or find that there are none.
 
     Each candidate k is fitted on many samples of the rows. The choice is the k whose clusters
-    are tight and come back from sample to sample. It is 1 unless valleys in the density part
-    them, or the table is clearly tighter than tables like it that have one mode.
+    are tight and come back from sample to sample. It is 1 unless they beat tables with one mode,
+    in the test that :func:`assess_clustering` makes too.
 
     Parameters
     ----------
     estimator : clusterer or Pipeline, default=None
         It is cloned and fitted as given; only k and its seeds are set. One without `predict`
-        labels new rows by their nearest neighbour. None is `BregmanKMeans`, with all k of a
-        sample fitted in one batch, which is much faster.
+        labels new rows by their nearest neighbour. None is ``BregmanKMeans()``. With that
+        clusterer, also at the end of a pipeline, all k of a sample are fitted in one quick batch.
     k_values : sequence of int, default=None
-        The candidates. None is 1 to 12, widened up to 100 if the data has more clusters.
+        The candidates. None is 1 to 12, widened up to 100 while the data has more modes or
+        the score rises. Above 20 it steps coarsely, and then fills in around the best.
     param_name : str, default=None
         The parameter that sets k. None is `n_clusters`, else `n_components`, of the last step.
     rule : {"graded", "cliff", "min_instability"} or callable, default="graded"
@@ -65,9 +63,8 @@ class StabilityKSelector(TransformerMixin, Chooser):
         strict: it takes the best k whose clusters are separated, or 1. "min_instability" takes
         the most stable k above 1. A callable gets a copy of `results_` and returns a k.
     n_resamples : int or "auto", default="auto"
-        The fits per candidate, at least 2. "auto" is 10, and up to 40 for the leading
-        candidates while their scores are close. Where each k needs a fit of its own, the worse
-        half of them stops at 5.
+        The fits per candidate, at least 2. "auto" is 10, but only 3 for those far behind, and up
+        to 40 for the leading candidates while their scores are close.
     sample_size : int, float or "auto", default="auto"
         The rows per fit, or their share. "auto" is half of the rows, up to 4,000 for the default
         estimator and 2,000 for others.
@@ -87,14 +84,17 @@ class StabilityKSelector(TransformerMixin, Chooser):
     n_clusters_ : int
         The chosen k.
     structure_ : {"separated", "overlapping", "none"}
-        "separated": valleys in the density set the clusters apart. "overlapping": the groups
-        come back and are tighter than in a table with one mode, but no valley parts them all.
-        They may be overlapping classes, or one bent or skewed body. "none": neither.
+        "separated": valleys in the density set the clusters apart. "overlapping": they
+        beat tables with one mode, but are not all separated. They may be overlapping classes, or
+        one bent or skewed body. "none": they do not beat those tables.
     verdict_ : {"clusters", "no_clusters", "ambiguous", "range_too_small"}
         "clusters" means separated, with one k clearly ahead. "no_clusters" goes with "none".
-        Like `structure_`, it reports the evidence even if a `rule` of yours chooses otherwise.
+        Like `structure_`, it reports the evidence, and does not depend on `rule`.
+    reason_ : str
+        Why the verdict is what it is, in a sentence or two.
     levels_ : list of int
-        The choice and the next best k, at most three in all, in rising order.
+        The choice and the next best k that differ by a quarter or more, at most three in all, in
+        rising order.
     labels_ : ndarray of shape (n_samples,)
         The labels that `best_estimator_` gives to the rows.
     best_estimator_ : estimator
@@ -104,11 +104,15 @@ class StabilityKSelector(TransformerMixin, Chooser):
         Ready for `pandas.DataFrame`: `k`, `score`, `separated`, `silhouette`, `instability`,
         `instability_se`, `scaled_instability`, `worst_cluster_instability`, `strip_mass`,
         `valley_z`, `link_ratio`, `n_modes`, `evidence`, `evidence_se`, `smallest_cluster`,
-        `n_resamples`, and `rank`, in which 1 is the choice and 2 the runner-up.
+        `n_resamples`, `rank`, in which 1 is the choice and 2 the runner-up, and `supported`, which
+        marks the k that the verdict is about.
     cluster_stability_ : ndarray of shape (n_clusters_,)
         The mean overlap of each cluster with its match in the samples' fits, in [0, 1].
     sample_stability_ : ndarray of shape (n_samples,)
         The share of the samples' fits that keep each row in its cluster.
+    sample_confidence_ : ndarray of shape (n_samples,)
+        `sample_stability_`, lowered where the next best candidates disagree about a row. It
+        also finds the doubtful rows between clusters that overlap. It is no probability.
     driver_ : str or None
         The one column in which the clusters differ, in words, if the others hardly matter. With
         one cluster, it is the column that a stable split in two would follow.
@@ -131,7 +135,7 @@ class StabilityKSelector(TransformerMixin, Chooser):
 
     Notes
     -----
-    It costs 10 or `n_resamples` fits on `sample_size_` rows for each candidate and for two more k,
+    It costs 3 to 10 or `n_resamples` fits on `sample_size_` rows for each k and for two more,
     and a fit on all rows. So beyond the cap only that last fit grows with the data.
 
     Examples
@@ -195,62 +199,33 @@ class StabilityKSelector(TransformerMixin, Chooser):
         """
         if not callable(self.rule):
             check_option(self.rule, "rule, if not a function,", RULES)
-        k_values, template = check_k_values(self.k_values), self._template()
+        template = self._template()
         data = make_dataset(template, X, y, self._route(params, template))
         validate_data(self, X, skip_check_array=True)
         fitter = fitter_for(self.estimator, self.param_name)
-        count_name = self._check_count_name(fitter)
-        with self._plan(self.sampling) as plan:
+        count_name, k_values = self._check_count_name(fitter), check_k_values(self.k_values)
+        settings = self.n_resamples, self.sample_size, self.sampling, self.n_jobs
+        with (
+            naming_columns(template, X),
+            planned(*settings, self.random_state, self.verbose) as plan,
+        ):
             rows = plan.working_set(fitter, data, check_groups(groups, len(data)))
-            trial = Trial(Engine(fitter, data, rows, plan), k_values)
-            if self.rule == "cliff":
-                has_structure = bool(trial.results["separated"].any())
-            else:
-                has_structure = is_structured(trial.results, rows, plan.seed)
-            for n_samples in plan.rounds[1:] if has_structure else ():
-                trial.fit_leaders(n_samples, contenders(trial.results["score"]))
-            if self.rule == "cliff":  # more samples can undo a separation
-                has_structure = bool(trial.results["separated"].any())
+            series = Rounds(Engine(fitter, data, rows, plan)).over_k(k_values)
+            self.dropped_ = {candidate[count_name]: why for candidate, why in series.dropped}
+            # The default estimator and range drop only what the data plainly cannot hold.
+            if self.dropped_ and (self.estimator is not None or k_values is not None):
+                warn(describe_dropped(self.dropped_))
+            warn_once_each(series.engine.warned(series.candidates))
+            self._choose(Choice([(series, at) for at in range(len(series.candidates))]))
 
-        best, engine = self._choose(trial, has_structure), trial.engine
-        k, judged = int(trial.results["k"][best]), trial.judged
-        offers = [Offer.at(count, trial) for count in trial.results["k"].tolist()]
-        worst = trial.results["worst_cluster_instability"][best]
-        final = fit_final(engine, {count_name: k}, offers[best].labels, worst)
-        self._deliver(final, offers, offers[best])
-        self.n_clusters_, self.dropped_ = k, trial.dropped
-        if k == 1 and 2 in judged and judged[2].worst < MAX_LOSS / 2:
-            self.driver_ = driving_column(rows, judged[2].typical)
-
-        warn_once_each(final.warned + trial.warned)
-        # The default estimator and range drop only what the data plainly cannot hold.
-        if self.dropped_ and (fitter.is_given or k_values is not None):
-            warn(describe_dropped(self.dropped_))
         if self.structure_ == "none":
             warn_if_few_groups(rows)
-        if self.structure_ == "none" and 1 not in trial.results["k"]:
+        if self.structure_ == "none" and 1 not in self.results_["k"]:
             warn(
                 f"The data does not support any of the candidates: it shows no clusters. "
-                f"k={k} is used because 1 is not among k_values."
+                f"k={self.n_clusters_} is used because 1 is not among k_values."
             )
         return self
-
-    @available_if(_estimator_has("predict_proba"))
-    def predict_proba(self, X: Table) -> Array:
-        """Call `predict_proba` of the best estimator, if it has one.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            New rows.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_clusters_)
-            The probability of each cluster.
-        """
-        X = self._check_new_rows(X)
-        return self.best_estimator_.predict_proba(X)
 
     def transform(self, X: Table) -> Any:
         """Call `transform` of the best estimator, if it has one.
@@ -266,7 +241,7 @@ class StabilityKSelector(TransformerMixin, Chooser):
             By default, the squared distance to each centre.
         """
         X = self._check_new_rows(X)
-        return self.best_estimator_.transform(X)
+        return self.best_estimator_.transform(handed_to(self.best_estimator_, X))
 
     def labels_at(self, k: int) -> Array:
         """Return the labels of the training rows at any candidate, without fitting again.
@@ -305,19 +280,26 @@ class StabilityKSelector(TransformerMixin, Chooser):
             self.cluster_stability_ if is_chosen else self._candidate_stability[position]
         ).copy()
 
-    def summary(self) -> str:
-        """Describe the result in a few sentences and a table.
+    def resample_labels_at(self, k: int) -> Array:
+        """Return what `resample_labels_` is for the choice, for any k of `levels_`.
+
+        Parameters
+        ----------
+        k : int
+            One of `levels_`.
 
         Returns
         -------
-        str
-            The finding, the choice, the runner-up, the solid and the doubtful clusters, what to
-            try next, and the statistics of each candidate.
+        ndarray of shape (n_fits, n_shown)
+            The labels that the samples' fits at k give to the rows `resample_rows_`.
         """
         check_is_fitted(self)
-        return summarise_selector(self)
+        kept = self._level_fits | {self.n_clusters_: self.resample_labels_}
+        if k not in kept:
+            raise ValueError(f"The fits were kept only for k in {sorted(kept)}; got {k!r}.")
+        return kept[k].copy()
 
-    @available_if(_estimator_has("get_feature_names_out"))
+    @available_if(winner_has("get_feature_names_out"))
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Name the columns of `transform`.
 
@@ -334,22 +316,28 @@ class StabilityKSelector(TransformerMixin, Chooser):
         check_is_fitted(self)
         return self.best_estimator_.get_feature_names_out(input_features)
 
-    def _choose(self, trial: Trial, has_structure: bool) -> int:
-        """Rank the candidates, report the evidence, and return the position of the choice."""
-        table, too_small = trial.results, trial.range_too_small
-        strictness = "cliff" if self.rule == "cliff" else "graded"
-        by_evidence = ranking(table, strictness, has_structure, too_small)
-        self.structure_, self.verdict_ = structure_and_verdict(
-            table, by_evidence, has_structure, too_small
-        )
-        if callable(self.rule):
-            order = apply_function(self.rule, table, by_evidence)
-        else:
-            order = ranking(table, self.rule, has_structure, too_small)
-        self.results_ = {**table, "rank": np.argsort(order) + 1}
-        self.levels_ = levels(table, order, self.structure_)
-        self.n_resamples_ = max(int(table["n_resamples"].max()), trial.engine.plan.rounds[0])
-        return int(order[0])
+    def _choose(self, choice: Choice) -> None:
+        """Decide by the evidence, let the rule choose, and set the attributes."""
+        engine, scores = choice.engines[0], choice.scores
+        decision, k = choice.decide(scores.score), engine.fitter.counts(choice.candidates)
+        results = {"k": k, **choice.columns(*MEASURES), "evidence_se": scores.evidence_se}
+        results["scaled_instability"] = results["instability"] * engine.draws.scale
+        results |= {"score": scores.score, "supported": k == k[decision.order[0]]}
+        order = apply_rule(self.rule, results, decision)
+        self._deliver(choice, decision, int(order[0]))
+        self.results_, self.n_clusters_ = results | {"rank": ranks(order)}, int(k[order[0]])
+
+        others = order[1:][(scores.score[order[1:]] > 0) & (decision.structure != "none")]
+        levels = distinct_levels(np.append(order[0], others), k)
+        self.levels_ = sorted(k[levels].tolist())
+        shown = engine.rows.observation_of[np.searchsorted(engine.rows.drawn, self.resample_rows_)]
+        self._level_fits = {int(k[at]): choice.evaluations[at].fits[:, shown] for at in levels[1:]}
+        for halves in (choice.evaluations[at] for at in np.flatnonzero(k == 2)):
+            if self.n_clusters_ == 1 and halves.cluster_stability.min() >= SOLID:
+                self.driver_ = driving_column(engine.rows, halves.labels)
+
+    def _report(self) -> Report:
+        return selector_report(self)
 
     def _check_count_name(self, fitter: Fitter) -> str:
         name, kind = fitter.count_name, type(last_step(fitter.estimator)).__name__
@@ -376,4 +364,4 @@ class StabilityKSelector(TransformerMixin, Chooser):
 # TransformerMixin wraps these two while the class is made, which would erase a decorator.
 for _name in ("transform", "fit_transform"):
     _method = getattr(StabilityKSelector, _name)
-    setattr(StabilityKSelector, _name, available_if(_estimator_has("transform"))(_method))
+    setattr(StabilityKSelector, _name, available_if(winner_has("transform"))(_method))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
-from .._distances._equal_rows import fingerprints, first_of_each
+from .._distances._equal_rows import canonical, fingerprints, first_of_each
 from .._distances._metrics import PRECOMPUTED, Metric
 from .._typing import Array, Matrix
 from ._geometry import Geometry
@@ -23,14 +23,22 @@ LONELY_SHARE, HEAVY_QUANTILE = 0.25, 0.9
 def equal_rows(features: Matrix, metric: Metric, apart: list[Array]) -> tuple[Array, Array]:
     """Where each distinct row first occurs, and each row's place in that list.
 
-    Rows with different codes in one of the arrays `apart` are distinct too.
+    Rows with different codes in one of the arrays `apart` are distinct too. The list goes by the
+    rows' sums, so no later draw depends on the order in which the rows came.
     """
-    if features.dtype == object or (metric in PRECOMPUTED and sparse.issparse(features)):
-        return np.arange(features.shape[0]), np.arange(features.shape[0])
+    first = place = np.arange(features.shape[0])
+    if features.dtype == object:
+        order = np.lexsort([*apart, *features.astype(str).T])
+        return order, np.argsort(order)
     prints = fingerprints(features)
     for codes in apart:
-        prints = prints * np.uint64(2 * codes.max() + 1) + codes.astype(np.uint64)
-    return first_of_each(prints)
+        prints = prints * np.uint64(2 * codes.max() + 3) + (codes + 1).astype(np.uint64)
+    if not (metric in PRECOMPUTED and sparse.issparse(features)):
+        first, place = first_of_each(prints)
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = np.asarray(canonical(features).sum(axis=1, dtype=np.float64)).ravel()
+    order = np.lexsort((prints[first], sums[first]))
+    return first[order], np.argsort(order)[place]
 
 
 def observations_in(weight: Array, distinct: Geometry, most: int) -> Array:

@@ -51,6 +51,13 @@ def named_distances(rows: Matrix, others: Matrix, name: Any, params: dict[str, A
     return np.sqrt(np.abs(distances)) if name == "correlation" else distances
 
 
+def whole_table_distances(rows: Matrix, others: Matrix, function: Any) -> Array:
+    """By a function that takes one table, and gives the distances among its rows."""
+    if rows is others:
+        return np.asarray(function(rows.copy()))
+    return np.asarray(function(np.vstack([rows, others])))[: len(rows), len(rows) :]
+
+
 def kernel_distances(rows: Matrix, others: Matrix, kernel: Any, params: dict[str, Any]) -> Array:
     """Distances in the space whose inner product is the kernel."""
 
@@ -86,7 +93,11 @@ def mixed_distances(rows: Array, others: Array) -> Array:
 def distance_matrix(matrix: Matrix, metric: Metric) -> Array:
     """Square precomputed input as dense distances. In a graph these are the shortest paths."""
     if metric == DISTANCES and not sparse.issparse(matrix):
-        return np.maximum(matrix, 0, dtype=np.float64)
+        return _capped(np.maximum(matrix, 0, dtype=np.float64))
+    if not sparse.issparse(matrix) and np.median(matrix) < 0:  # minus squared distances, as a rule
+        distances = np.sqrt(matrix.max() - matrix, dtype=np.float64)
+        np.fill_diagonal(distances, 0)
+        return distances
     edges = sparse.coo_matrix(matrix, dtype=np.float64)
     row, column, length = edges.row, edges.col, edges.data
     if metric == AFFINITIES:
@@ -97,10 +108,14 @@ def distance_matrix(matrix: Matrix, metric: Metric) -> Array:
     rank = np.arange(len(order)) - np.searchsorted(row[order], row[order])
     short = order[rank < EDGES_PER_ROW]
     graph = sparse.csr_matrix((np.abs(length[short]), (row[short], column[short])), matrix.shape)
-    paths = dijkstra(graph, directed=False)
-    connected = np.isfinite(paths)
-    paths[~connected] = 2 * paths[connected].max() or 1
-    return paths
+    return _capped(dijkstra(graph, directed=False))
+
+
+def _capped(distances: Array) -> Array:
+    """An unknown or infinite distance becomes twice the longest known one, in place."""
+    is_known = np.isfinite(distances)
+    distances[~is_known] = 2 * distances.max(where=is_known, initial=0) or 1
+    return distances
 
 
 def _closeness(rows: Matrix, metric: Metric) -> Matrix:
@@ -110,5 +125,6 @@ def _closeness(rows: Matrix, metric: Metric) -> Matrix:
         return -rows
     # A distance that is not stored is unknown, so it must lose to all that are.
     closeness = rows.astype(np.float64)
-    closeness.data = 2 - closeness.data / (closeness.data.max(initial=0) or 1)
+    lengths = _capped(closeness.data)
+    closeness.data = 2 - lengths / (lengths.max(initial=0) or 1)
     return closeness

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from .._typing import Array
 
@@ -6,7 +6,7 @@ def measure_boundaries(
     scores: Array,
     k_values: Sequence[int] | Array,
     weight: Array,
-    test: dict[str, float],
+    test: Mapping[str, object],
     is_distance: bool = False,
 ) -> Array: ...
-def pair_valleys(scores: Array, weight: Array, test: dict[str, float]) -> Array: ...
+def pair_valleys(scores: Array, weight: Array, test: Mapping[str, object]) -> Array: ...

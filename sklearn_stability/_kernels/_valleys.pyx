@@ -11,12 +11,6 @@ from libc.math cimport INFINITY, erfc, log, sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-ctypedef struct ValleyTest:
-    double adjacent_share
-    double depth
-    double mode_z
-    double min_near_rows
-
 cdef enum:
     BINS_TO_MEAN = 8  # on each side, from the boundary to the cluster's mean
     BINS = 16
@@ -24,9 +18,12 @@ cdef enum:
     TAIL_STEPS = 32  # per standard deviation
     TAIL_REACH = 7
 
-# In bins: how far the valley reaches to each side, and the half-width of the peaks at the means.
-# Four widths of valley, and two valleys off centre for clusters of unequal size.
-cdef int[N_WINDOWS][3] WINDOWS = [[2, 2, 2], [4, 4, 4], [6, 6, 2], [7, 7, 1], [0, 4, 2], [4, 0, 2]]
+ctypedef struct ValleyTest:
+    double adjacent_share
+    double depth
+    double mode_z
+    double min_near_rows
+    int[N_WINDOWS][3] windows
 
 cdef double[TAIL_STEPS * TAIL_REACH + 1] TAIL
 for _step in range(TAIL_STEPS * TAIL_REACH + 1):
@@ -91,16 +88,16 @@ cdef double _excess_z(double peak, double valley, double peak_share) noexcept no
     return sqrt(max(2 * ratio, 0)) * (1 if peak > expected else -1)
 
 
-cdef double _valley_z(double[2][BINS + 1] below, double[2] mean, double depth) noexcept nogil:
+cdef double _valley_z(double[2][BINS + 1] below, double[2] mean, ValleyTest* test) noexcept nogil:
     """The best window's evidence that both peaks rise above the valley, from running counts."""
     cdef double best = -INFINITY, valley, valley_width, peak, peak_width, z
     cdef int window, side, half
     for window in range(N_WINDOWS):
         valley = valley_width = 0
         for side in range(2):
-            valley += below[side][WINDOWS[window][side]]
-            valley_width += WINDOWS[window][side] * mean[side] * depth
-        z, half = INFINITY, WINDOWS[window][2]
+            valley += below[side][test.windows[window][side]]
+            valley_width += test.windows[window][side] * mean[side] * test.depth
+        z, half = INFINITY, test.windows[window][2]
         for side in range(2):
             if z > best:
                 peak = below[side][BINS_TO_MEAN + half] - below[side][BINS_TO_MEAN - half]
@@ -127,6 +124,8 @@ cdef class Survey:
     def __init__(self, scores, Py_ssize_t k, weight, ValleyTest test, bint is_distance):
         if len(weight) != scores.shape[1]:
             raise ValueError(f"Expected a weight for each of {scores.shape[1]} rows.")
+        if not 0 <= np.min(test.windows) <= np.max(test.windows) <= BINS_TO_MEAN:
+            raise ValueError(f"Expected windows of 0 to {BINS_TO_MEAN} bins.")
         self.scores, self.weight, self.n = scores, weight, len(weight)
         self.test, self.is_distance = test, is_distance
         self.top, self.runner_up, self.members = np.empty((3, self.n), dtype=np.int32)
@@ -239,7 +238,7 @@ cdef class Survey:
         for side in range(2):
             for step in range(BINS):
                 below[side][step + 1] += below[side][step]
-        return _valley_z(below, mean, self.test.depth)
+        return _valley_z(below, mean, &self.test)
 
     cdef double near_strip(self, Py_ssize_t[2] cluster, double[2] reach) noexcept nogil:
         """The strip mass among the rows nearer than their cluster's mean.

@@ -1,14 +1,15 @@
-"""How much fits disagree, from the labels that they give to the same rows."""
+"""Instability: how much fits disagree, from the labels that they give to the same rows."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from .._agreement import match_tables
 from .._kernels._contingency import pair_tables, tables_with
-from .._kernels._matching import match_tables
 from .._typing import Array
 from .._validation import check_memory
 
+# A median needs this many pairs to outvote one odd pair.
 MIN_BEST_PAIRS = 3
 
 
@@ -77,8 +78,10 @@ def compare_fits(
         first, second = np.nonzero(fits[:, None] < fits)
         tables = pair_tables(codes[fits], n_labels + (is_seen is not None), weight)
         tables = tables[:, :n_labels, :n_labels]
-        _, shared, overlap = match_tables(tables)
-        total = tables.sum(axis=(1, 2))
+        partners, shared = match_tables(tables)
+        sizes, theirs = np.einsum("pij->pi", tables), np.einsum("pij->pj", tables)
+        larger = np.maximum(sizes, np.take_along_axis(theirs, partners, axis=1))
+        overlap, total = shared / np.where(larger > 0, larger, np.nan), sizes.sum(axis=1)
         switched = (total - shared.sum(axis=1)) / np.where(total > 0, total, np.nan)
         switched[switched < 1e-12] = 0
         worst = 1 - np.fmin.reduce(overlap[:, :n_clusters], axis=1, initial=1)
@@ -94,7 +97,7 @@ def compare_with(reference: Array, labels: Array, weight: Array) -> tuple[Array,
     k = int(reference.max()) + 1
     reference, labels = reference.astype(np.int32), np.ascontiguousarray(labels, dtype=np.int32)
     tables = tables_with(reference, labels, max(k, int(labels.max()) + 1), weight)
-    partners, shared, _ = (found[:, :k] for found in match_tables(tables[:, :-1, :-1]))
+    partners, shared = (found[:, :k] for found in match_tables(tables[:, :-1, :-1]))
     theirs = np.take_along_axis(tables.sum(axis=1), partners, axis=1)
     larger = np.maximum(tables[:, :k].sum(axis=2), theirs)
     returned = np.divide(shared, larger, out=np.zeros_like(shared), where=larger > 0)

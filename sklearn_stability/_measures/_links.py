@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
+from .._data._geometry import N_NEIGHBORS
 from .._data._working_set import WorkingSet
 from .._typing import Array
 
@@ -16,24 +17,22 @@ from .._typing import Array
 # distance of each member to its own anchor.
 Reach = Callable[[Array, Array, Array], Array]
 
-# Separated clusters have fewer links out than this for each link across their own middles.
+# Separated clusters have fewer links between them than this for each link across their middles.
+# A cut through one body has about 1. At 0.4 real clusters are lost, and at 1 rings are cut.
 SEPARATE_LINKS = 0.6
 # A straight cut through a folded cluster crosses it several times, and so breaks too many links.
-# Between these ratios that can matter, so the middle is also sought by walking along the links.
-FOLDS_MATTER = 0.15, SEPARATE_LINKS
+# Where that could decide, the middle is also sought by walking along the links.
+MOST_CROSSINGS = 4
 
 
-def link_ratio(rows: WorkingSet, labels: Array) -> float:
-    """The links that leave the clusters, for each link across their middles."""
-    return _ratio(*neighbor_links(rows, labels))
-
-
-def neighbor_links(rows: WorkingSet, labels: Array) -> tuple[Array, Array]:
-    """The links between each two clusters, and those across each one's middle."""
+def link_ratios(rows: WorkingSet, labels: Array) -> tuple[float, Array]:
+    """The links between clusters for each link across their middles: in all, and for each pair."""
     between, across = _count(rows, labels, rows.geometry.distances_to_own)
-    if FOLDS_MATTER[0] < _ratio(between, across) < FOLDS_MATTER[1]:
+    if SEPARATE_LINKS / MOST_CROSSINGS < _ratio(between, across) < SEPARATE_LINKS:
         across = np.minimum(across, _count(rows, labels, _along_links(rows, labels))[1])
-    return between, across
+    # A boundary seeks out the chance gaps of a thin body, which hide about half a row's links.
+    cautious = between + np.minimum(between, N_NEIGHBORS / 2)
+    return _ratio(between, across), cautious / np.maximum((across[:, None] + across) / 2, 1)
 
 
 def _ratio(between: Array, across: Array) -> float:
@@ -53,7 +52,7 @@ def _count(rows: WorkingSet, labels: Array, reach: Reach) -> tuple[Array, Array]
 
 def _halves(rows: WorkingSet, labels: Array, k: int, reach: Reach) -> Array:
     """Twice each row's label, plus 1 beyond its cluster's middle. Outliers and noise get 2k."""
-    members = np.flatnonzero(rows.is_kept & (labels >= 0))
+    members = np.flatnonzero(rows.counted(labels) & (labels >= 0))
     members = members[np.argsort(labels[members], kind="stable")]
     sizes = np.bincount(labels[members], minlength=k)
     sizes = sizes[sizes > 0]

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._selection._rules import ranking
 from .._typing import Array, Estimator
 from ._axes import Style, as_text
 from ._positions import in_words
@@ -22,60 +21,44 @@ VERDICTS = {
     "ambiguous": "Ambiguous",
     "range_too_small": "More clusters than the candidates",
 }
-REASONS = {
-    "clusters": "",
-    "no_clusters": "No candidate passes the tests for structure, however well it scores.",
-    "ambiguous": "A rival scores nearly as high.",
-    "range_too_small": "The largest k is taken, whatever its score, because the data has "
-    "still more clusters. Try larger ones.",
-}
 # Small text of this many characters fits over a panel a third of a page wide.
 NOTE_WIDTH = 56
 
 
-def caption(
-    results: Mapping[str, Array], verdict: str, structure: str | None, rule: object
-) -> tuple[str, str]:
-    """The title and the note for the results of a selector or a search."""
-    finding, note = VERDICTS[verdict], REASONS[verdict]
-    if verdict == "ambiguous" and structure == "overlapping":
-        finding, note = (
-            "Overlapping groups",
-            "There is structure, but these groups are not separated.",
-        )
+def title_for(results: Mapping[str, Array], verdict: str, structure: str | None) -> str:
+    """The finding and the choice, from the results of a selector or a search."""
+    is_overlapping = verdict == "ambiguous" and structure == "overlapping"
+    finding = "Overlapping groups" if is_overlapping else VERDICTS[verdict]
     best = int(np.argmin(results["rank"]))
     if "params" in results:
-        if verdict == "no_clusters":
-            return f"{finding}: k = 1", note
-        if results["params"][best]:
-            winner = textwrap.shorten(in_words(results["params"][best]), 2 * NOTE_WIDTH)
-            note = f"Best: {winner}. {note}"
-        if verdict != "range_too_small" and np.any(results["score"] > results["score"][best]):
-            note += " The earlier of two close scores wins."
-        return f"{finding}: k = {results['n_clusters'][best]}", note
-
+        return f"{finding}: k = {1 if verdict == 'no_clusters' else results['n_clusters'][best]}"
     k = np.asarray(results["k"])
-    if "score" not in results:
-        return f"{finding}: k = {k[best]}", "From an earlier release: fit again to see more."
-    if rule == "cliff" and verdict == "no_clusters":
-        note = "The strict rule takes only separated clusters, and no candidate has them."
-    elif rule == "cliff" and verdict != "range_too_small" and best != np.argmax(results["score"]):
-        note += " The strict rule passes over candidates that are not separated."
     if verdict == "no_clusters" and k[best] > 1:
         cause = "the rule chose" if 1 in k else "without 1 as a candidate,"
-        return f"{finding}; {cause} k = {k[best]}", note
-    strictness, has_structure = "cliff" if rule == "cliff" else "graded", verdict != "no_clusters"
-    found = k[ranking(dict(results), strictness, has_structure, verdict == "range_too_small")[0]]
-    if found != k[best]:
-        where, note = ("", "") if verdict == "range_too_small" else (f" at k = {found}", note)
-        return f"{finding}{where}; the rule chose k = {k[best]}", note
-    return f"{finding}: k = {k[best]}", note
+        return f"{finding}; {cause} k = {k[best]}"
+    supported = k[np.argmax(results["supported"])] if "supported" in results else k[best]
+    if supported != k[best]:
+        where = "" if verdict == "range_too_small" else f" at k = {supported}"
+        return f"{finding}{where}; the rule chose k = {k[best]}"
+    return f"{finding}: k = {k[best]}"
 
 
-def caption_of(chooser: Estimator) -> tuple[str, str]:
+def note_for(results: Mapping[str, Array], verdict: str, reason: str) -> str:
+    """The winner of a search, and the reason unless the finding is plain."""
+    note, best = "" if verdict == "clusters" else reason, int(np.argmin(results["rank"]))
+    if "params" in results and verdict != "no_clusters" and results["params"][best]:
+        return (
+            f"Best: {textwrap.shorten(in_words(results['params'][best]), 2 * NOTE_WIDTH)}. {note}"
+        )
+    return note
+
+
+def caption_of(fitted: Estimator) -> tuple[str, str]:
     """The title and the note for a fitted selector or search."""
-    rule = getattr(chooser, "rule", None)
-    return caption(chooser.results_, chooser.verdict_, chooser.structure_, rule)
+    results, verdict = fitted.results_, fitted.verdict_
+    return title_for(results, verdict, fitted.structure_), note_for(
+        results, verdict, fitted.reason_
+    )
 
 
 def set_caption(ax: Axes, title: str, note: str, name: str | None = None) -> None:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._measures._links import SEPARATE_LINKS
-from .._selection._rules import MAX_LOSS, MIN_VALLEY_Z, needed_valley_z
+from .._decision._separation import MIN_VALLEY_Z
+from .._decision._verdict import COMES_BACK
 from .._typing import Array, Estimator, Table
 from ._axes import (
     ACCENT,
@@ -22,7 +22,7 @@ from ._axes import (
     two_panels,
     write_across,
 )
-from ._captions import caption, set_caption
+from ._captions import note_for, set_caption, title_for
 from ._estimators import CHOOSERS, find_fitted
 from ._legends import legend_above, strip_legend
 from ._positions import MAX_TICKS, Positions, place_candidates
@@ -55,7 +55,9 @@ class StabilityCurveDisplay:
     levels : sequence of int, default=()
         A selector's `levels_`.
     rule : str or callable, default="graded"
-        A selector's `rule`.
+        A selector's `rule`. It is not read, since `results` says what the rule chose.
+    reason : str, default=""
+        Its `reason_`, as plain text.
 
     Attributes
     ----------
@@ -63,7 +65,7 @@ class StabilityCurveDisplay:
         The score and the valley z-score. A search has a line for each setting of the parameters
         that are not on the axis. One cluster has neither value, and so no point.
     evidence_ : matplotlib ErrorbarContainer or None
-        A selector's `evidence`, which lowers the valley z-score that a candidate needs.
+        A selector's `evidence`: how much weaker than a k even the best finer one is.
     instability_ : matplotlib ErrorbarContainer
         The instability of all rows. Error bars are one standard error.
     worst_cluster_ : matplotlib Line2D or None
@@ -108,12 +110,14 @@ class StabilityCurveDisplay:
         structure: str | None = None,
         levels: Sequence[int] = (),
         rule: object = "graded",
+        reason: str = "",
     ) -> None:
         self.results = results
         self.verdict = verdict
         self.structure = structure
         self.levels = levels
         self.rule = rule
+        self.reason = reason
 
     @classmethod
     def from_estimator(
@@ -154,6 +158,7 @@ class StabilityCurveDisplay:
             structure=chooser.structure_,
             levels=getattr(chooser, "levels_", ()),
             rule=getattr(chooser, "rule", "graded"),
+            reason=chooser.reason_,
         ).plot(ax, param_name=param_name, name=name)
 
     def plot(
@@ -180,12 +185,13 @@ class StabilityCurveDisplay:
         self.axes_ = upper, lower = two_panels(ax, (7, 6), stacked=True)
         self.ax_, self.figure_ = upper, upper.figure
         self.valley_ax_ = middle = _cover_upper_half(lower)
-        set_caption(upper, *caption(table, self.verdict, self.structure, self.rule), name)
+        title = title_for(table, self.verdict, self.structure)
+        set_caption(upper, title, note_for(table, self.verdict, self.reason), name)
 
         # A search, or a selector stored by an earlier release, lacks some columns.
         is_cut = table["k" if "k" in table else "n_clusters"] > 1
         table.setdefault("separated", np.zeros(len(is_cut), dtype=bool))
-        for column in "score", "valley_z", "link_ratio":
+        for column in "score", "valley_z":
             table[column] = np.where(is_cut, table.get(column, np.nan), np.nan)
         self._mark_choice(table, at)
         self._draw_scores(table, at)
@@ -259,7 +265,6 @@ class StabilityCurveDisplay:
         self.valley_ = _draw_lines(ax, at, z, is_separated)
         ax.set_ylabel("Valley z")
         self.evidence_: ErrorbarContainer | None = None
-        needed = needed_valley_z(table["evidence"])
         if "k" in table:
             k, y, error = (table[name][table["k"] > 1] for name in ("k", "evidence", "evidence_se"))
             if "score" not in self.results:  # then the evidence did the ranking
@@ -274,23 +279,9 @@ class StabilityCurveDisplay:
             write_across(ax, "No valleys were measured")
             return
         ax.plot([], [], "o", color=DARK, ms=5, label="Separated")
-        is_joined = (z > needed) & (table["link_ratio"] >= SEPARATE_LINKS)
-        faults = {("x", "Rows join up"): is_joined}
-        if "k" not in table:  # a search has no curve of the worst cluster to show this
-            faults["+", "Unstable cluster"] = (z > needed) & ~is_joined & ~is_separated
-        for (marker, label), has in faults.items():
-            if has.any():
-                ax.plot(at.x[has], z[has], f"k{marker}", ms=9, mew=0.8, label=label)
         low, high = ax.get_ylim()
-        low = min(low, 0)
-        shade: Style = {"color": LIGHT, "lw": 0, "zorder": 0}
-        if "k" in table:
-            edges = np.r_[at.x[0] - 0.5, (at.x[1:] + at.x[:-1]) / 2, at.x[-1] + 0.5]
-            ax.stairs(needed, edges, baseline=low, fill=True, label="Too shallow", **shade)
-        else:  # in the paler band, it depends on each candidate's evidence
-            ax.axhspan(low, MIN_VALLEY_Z / 2, label="Too shallow", **shade)
-            ax.axhspan(low, MIN_VALLEY_Z, alpha=0.4, **shade)
-        ax.set_ylim(low, max(high, MIN_VALLEY_Z))
+        ax.set_ylim(min(low, 0), max(high, MIN_VALLEY_Z))
+        ax.axhline(0, color=LIGHT, lw=1, zorder=0)
 
     def _draw_instability(self, table: dict[str, Array], at: Positions) -> None:
         ax, size, room = self.axes_[1], _marker_size(at), SPLIT
@@ -302,7 +293,7 @@ class StabilityCurveDisplay:
             (self.worst_cluster_,) = ax.plot(
                 at.x, worst, "s--", lw=1, color=MID, ms=size - 1, label="Worst cluster"
             )
-            ax.axhspan(MAX_LOSS, 1.08, color=LIGHT, lw=0, zorder=0)
+            ax.axhspan(1 - COMES_BACK, 1.08, color=LIGHT, lw=0, zorder=0)
             ax.text(
                 0.01, 0.8, "Unstable", transform=ax.get_yaxis_transform(), size="small", va="center"
             )

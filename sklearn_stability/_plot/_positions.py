@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._search._report import describe
+from .._decision._wording import describe
 from .._typing import Array
 from ._axes import as_text
 

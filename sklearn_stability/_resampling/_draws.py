@@ -76,38 +76,6 @@ def _largest_sample(n_units: int, sampling: str) -> int:
     return n_units // SAMPLINGS[sampling] - (sampling == "subsample")
 
 
-def draw_rows(n_rows: int, size: int, groups: Array | None, rng: np.random.Generator) -> Array:
-    """At most `size` random rows, in rising order."""
-    if size >= n_rows:
-        return np.arange(n_rows)
-    if groups is None:
-        return np.sort(rng.choice(n_rows, size, replace=False))
-    # Whole groups keep their dependence visible. Few and large ones are all kept, and thinned.
-    order = rng.permutation(groups.max() + 1)
-    held = np.cumsum(np.bincount(groups)[order])
-    chosen = order[: max(np.searchsorted(held, size) + 1, size // 10)]
-    rows = np.flatnonzero(np.isin(groups, chosen))
-    return rows[draw_rows(len(rows), size, None, rng)]
-
-
-def draw_weighted_rows(
-    weight: Array, size: int, groups: Array | None, seed: int
-) -> tuple[Array, Array]:
-    """At most `size` rows that have weight, and the weights under which they stand for all.
-
-    Heavy rows are the likelier to be drawn, by priority sampling (Duffield, Lund and Thorup).
-    """
-    rows, rng = np.flatnonzero(weight), np.random.default_rng(seed)
-    weight = weight[rows]
-    if len(rows) <= size or groups is not None or weight.min() == weight.max():
-        drawn = draw_rows(len(rows), size, None if groups is None else groups[rows], rng)
-        return rows[drawn], weight[drawn]
-    priority = weight / (1 - rng.random(len(rows)))
-    order = np.argpartition(-priority, size)
-    drawn = np.sort(order[:size])
-    return rows[drawn], np.maximum(weight[drawn], priority[order[size]])
-
-
 def draw_samples(
     n_rows: int,
     size: int,

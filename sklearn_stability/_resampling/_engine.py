@@ -1,63 +1,47 @@
-"""A fitter, the observations that it works on, samples of those, and the fits made so far."""
+"""The one engine: it fits candidates on shared samples, and returns their evaluations."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._data._working_set import WorkingSet
-from .._parallel import thread_count
+from .._measures._stability import Extension
+from .._parallel import map_in_threads, serial_worker
 from .._typing import Array
 from .._validation import check_memory
-from .._warnings import held_warnings
+from .._warnings import Warned, held_warnings
 from .._wrapped._dataset import Dataset
-from .._wrapped._pipelines import seeded_clone
 from ._dispatch import run_tasks
-from ._draws import MAX_BLOCK, SAMPLINGS, draw_samples, resolve_sample_size
-from ._fits import Candidate, ResampledFits
-from ._fitters import Fitter, SampleTask
-from ._fitters._base import Extension
+from ._draws import MAX_BLOCK, SAMPLINGS, draw_samples
+from ._evaluation import Evaluation, evaluate
+from ._fits import Candidate, ResampledFits, SampleFits
+from ._fitters import Fitter
+from ._fitters._base import batches, largest_clusters
+from ._plan import Plan
 
-# With n_resamples="auto", all candidates get the first number, and close ones the later numbers.
-ROUNDS = (MAX_BLOCK, 2 * MAX_BLOCK, 4 * MAX_BLOCK)
-# The seeds tried in the final fit before its disagreement with the samples' fits is accepted.
+# The seeds tried in the final fit. If a quarter of the starts succeed, these seldom all fail.
 N_FINAL_SEEDS = 6
+# Up to here, one more fit on all rows costs about as much as the fits on the samples.
+MAX_ROWS_FITTED_WHOLE = 20_000
+# Candidates are measured in batches of about this many clusters times rows, to stay in the cache.
+CELLS_PER_BATCH = 200_000
 
 
-@dataclass
-class Plan:
-    """How to resample. `n_resamples` is None for "auto"."""
+@dataclass(eq=False)
+class SampleTask:
+    """A fitter with its rows. Dask sends it to a worker once, if it reports its size."""
 
-    n_resamples: int | None
-    sample_size: Any
-    sampling: str
-    n_jobs: int | None
-    seed: int
-    # The first is told how many samples are planned, and the second is called as each is done.
-    on_planned: Callable[[int], object]
-    on_done: Callable[[], object]
-    # The share of the rows and the cap that "auto" means, if not half and the fitter's own.
-    large: tuple[float, int] | None = None
+    fitter: Fitter
+    rows: WorkingSet
 
-    @property
-    def rounds(self) -> tuple[int, ...]:
-        return ROUNDS if self.n_resamples is None else (self.n_resamples,)
+    def __sizeof__(self) -> int:
+        return 8 * self.rows.geometry.features.size
 
-    def rows_per_fit(self, fitter: Fitter, n_rows: Any) -> int:
-        share, cap = self.large or (1 / 2, fitter.sample_cap)
-        return resolve_sample_size(self.sample_size, n_rows, self.sampling, cap, share)
-
-    def working_size(self, fitter: Fitter, data: Dataset) -> int:
-        """Room for a sample of the largest size, and for rows that it leaves unseen."""
-        share, cap = self.large or (1 / 2, fitter.sample_cap)
-        return round(max(self.rows_per_fit(fitter, np.count_nonzero(data.weight())), cap) / share)
-
-    def working_set(self, fitter: Fitter, data: Dataset, groups: Array | None) -> WorkingSet:
-        estimator, rng = seeded_clone(fitter.estimator, self.seed), np.random.default_rng(self.seed)
-        size = self.working_size(fitter, data)
-        return WorkingSet(estimator, data, groups, size, rng, thread_count(self.n_jobs))
+    def __call__(self, *arguments: Any) -> SampleFits:
+        return self.fitter.fit_sample(self.rows, *arguments)
 
 
 class Engine:
@@ -68,42 +52,71 @@ class Engine:
         fitter.check_rows(rows)
         self.sample_size = plan.rows_per_fit(fitter, np.count_nonzero(data.weight()))
         # Copies and weights make observations of rows, so it is the share that carries over.
-        n, rng = len(rows.rows), np.random.default_rng([plan.seed, 1])
+        n, rng = len(rows), np.random.default_rng([plan.seed, 1])
         size = self.sample_size * n // len(rows.drawn)
         if plan.sample_size == "auto":
             size = plan.rows_per_fit(fitter, max(n, SAMPLINGS[plan.sampling], 2))
         self.draws = draw_samples(n, max(size, 1), plan.rounds[-1], plan.sampling, rows.groups, rng)
-        self.final_seeds = rng.integers(2**31 - 1, size=N_FINAL_SEEDS)
-        self._fits: dict[str, ResampledFits] = {}
+        self.final_seeds = rng.integers(2**31 - 1, size=N_FINAL_SEEDS).tolist()
+        self._fits, self._own_labels = dict[str, ResampledFits](), dict[str, Array]()
         self._task = SampleTask(fitter, rows)
 
     @cached_property
     def capacity(self) -> int:
         """The fewest observations that a fit will see."""
-        samples, is_kept = self.draws.rows[: self.plan.rounds[0]], self.rows.is_kept
-        return min(int(is_kept[np.unique(sample)].sum()) for sample in samples)
+        samples = self.draws.rows[: self.plan.n_resamples or MAX_BLOCK]
+        return min(int(self.rows.is_kept[np.unique(sample)].sum()) for sample in samples)
 
     @cached_property
     def extension(self) -> Extension:
         """Carries labels from the working set to all rows."""
         return self.fitter.extension(self.data, self.rows)
 
-    def fit(self, candidates: Sequence[Candidate], n_samples: int) -> list[ResampledFits]:
-        """Each candidate's fits on at least the first `n_samples` samples. None is made twice."""
-        fitter, plan = self.fitter, self.plan
-        check_fits_fit_in_memory(len(candidates) * n_samples, len(self.rows.rows))
-        all_fits = [self._fits.setdefault(repr(one), ResampledFits()) for one in candidates]
-        first = min(map(len, all_fits), default=n_samples)
+    def evaluate(
+        self, candidates: Sequence[Candidate], n_samples: int, given: Array | None = None
+    ) -> list[Evaluation | None]:
+        """Evaluate on at least so many samples. None means that too many fits failed.
+
+        `given` are the user's own labels of the working set, which stand for the candidate.
+        """
+        rows, counts = self.rows, self.fitter.counts(candidates)
+        all_fits = self._fit(candidates, n_samples, measure=given is None)
+        own = [
+            self._own(candidate) if given is None and not count else given
+            for candidate, count in zip(candidates, counts, strict=True)
+        ]
+
+        def of_some(some: Array) -> list[Evaluation | None]:
+            fits, labels = [all_fits[at] for at in some], [own[at] for at in some]
+            found = evaluate(rows, fits, labels, self.draws.blocks, self.fitter.judged_share)
+            if given is None:
+                return found
+            # What a fit makes of the user's noise is no fault of the user's clusters.
+            return [one and replace(one, fits=np.where(given < 0, -1, one.fits)) for one in found]
+
+        runs = batches(counts, np.arange(len(counts)), -(-CELLS_PER_BATCH // len(rows)))
+        return [one for run in map_in_threads(of_some, runs, rows.n_threads) for one in run]
+
+    def fits_of(self, candidate: Candidate) -> ResampledFits:
+        """The fits made so far. None is made twice."""
+        return self._fits.setdefault(repr(candidate), ResampledFits())
+
+    def warned(self, candidates: Sequence[Candidate]) -> list[Warned]:
+        """The warnings of these candidates' fits."""
+        return [held for candidate in candidates for held in self.fits_of(candidate).warned]
+
+    def _fit(
+        self, candidates: Sequence[Candidate], n_samples: int, measure: bool
+    ) -> list[ResampledFits]:
+        fitter, plan, draws = self.fitter, self.plan, self.draws
+        check_fits_fit_in_memory(len(candidates) * n_samples, len(self.rows))
+        all_fits = list(map(self.fits_of, candidates))
         due = {
             sample: [at for at, fits in enumerate(all_fits) if len(fits) <= sample]
-            for sample in range(first, n_samples)
+            for sample in range(min(map(len, all_fits), default=n_samples), n_samples)
         }
         calls = [
-            (
-                self.draws.rows[sample],
-                int(self.draws.seeds[sample]),
-                [candidates[at] for at in some],
-            )
+            (draws.rows[sample], int(draws.seeds[sample]), [candidates[at] for at in some], measure)
             for sample, some in due.items()
         ]
         plan.on_planned(len(calls))
@@ -114,6 +127,26 @@ class Engine:
             for place, at in enumerate(some):
                 all_fits[at].add(result, place)
         return all_fits
+
+    def _own(self, candidate: Candidate) -> Array | None:
+        """The labels of a candidate that finds its own number of clusters, on each sample another.
+
+        So a fit on all rows stands for it, or on a large table one on the working set.
+        """
+        key, rows, seed = repr(candidate), self.rows, self.final_seeds[0]
+        fits = self.fits_of(candidate)
+        if key in self._own_labels or not fits.succeeded:
+            return self._own_labels.get(key)
+        with serial_worker(), held_warnings():
+            try:
+                if len(self.data) <= MAX_ROWS_FITTED_WHOLE:
+                    labels = self.fitter.fit_final(candidate, seed, self.data, None)[1][rows.rows]
+                else:
+                    labels = self._task(np.arange(len(rows)), seed, [candidate], False).labels[0]
+            except Exception as error:  # what fails on all rows cannot be delivered
+                fits.failures, fits.succeeded = [error] * len(fits), []
+                return None
+        return self._own_labels.setdefault(key, largest_clusters(labels).astype(np.int16))
 
 
 def check_fits_fit_in_memory(n_fits: int, n_rows: int) -> None:

@@ -62,9 +62,12 @@ class ResampledFits:
             self.succeeded.append(OneFit(len(self), *own))
 
     def reason(self) -> str:
-        """Why the first fit that failed did so."""
+        """Why the first fit that failed did so, with the clusterer's own advice if it gave any."""
+        if not self.failures:
+            return "no two fits could be compared"
         why = self.failures[0]
-        return why if isinstance(why, str) else f"{type(why).__name__}: {why}"
+        advice = "".join(f" ({message})" for _, message in self.warned[:1])
+        return (why if isinstance(why, str) else f"{type(why).__name__}: {why}") + advice
 
 
 def raise_if_all_failed(all_fits: Sequence[ResampledFits]) -> None:

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, indexable
 
 from .._distances._metrics import PRECOMPUTED
 from .._typing import Array, Estimator, Table
 from .._validation import check_sample_weight
-from ._own_metric import as_features
+from ._own_metric import as_precomputed
 from ._pipelines import metric_of, routes_of, steps_of
+from ._slips import check_has_columns, check_values
+
+WEIGHT = "sample_weight"
 
 
 @dataclass
@@ -20,7 +22,7 @@ class Dataset:
     """X as the user holds it, with everything that must follow its rows.
 
     `params` are the arguments of `fit`. `routes` says which of them each step gets, under which
-    name. `tied` are the estimator's own parameters that relate each row to each other.
+    name. `tied` are the estimator's own parameters that have an entry for each row, or each pair.
     """
 
     X: Table
@@ -49,6 +51,13 @@ class Dataset:
         X = self.seen_from(rows, rows)
         return replace(self, X=X, y=follow(self.y), params=params, tied=tied)
 
+    def of_step(self, prefix: str, X: Table) -> "Dataset":
+        """The data of one step of a pipeline, to which the steps before it hand on X."""
+        params, start = self.step_params(prefix), len(prefix)
+        tied = {name[start:]: v for name, v in self.tied.items() if name.startswith(prefix)}
+        routes, weight_name = {"": {name: name for name in params}}, self.weight_name and WEIGHT
+        return Dataset(X, False, self.y, params, routes, weight_name, tied)
+
     def is_per_row(self, values: Any) -> bool:
         """Whether an argument has one entry for each row."""
         return _length(values) == len(self)
@@ -75,29 +84,22 @@ def make_dataset(
         raise TypeError(f"estimator must be a scikit-learn clusterer instance; got {estimator!r}.")
     pairwise = metric_of(estimator) in PRECOMPUTED
     check_has_columns(estimator, X)
-    X = as_features(X) if pairwise else indexable(X)[0]
+    X = as_precomputed(X, metric_of(estimator)) if pairwise else indexable(X)[0]
     if pairwise and X.shape[0] != X.shape[1]:
         raise ValueError(f"Precomputed input must be a square matrix; got shape {X.shape}.")
     params = {name: value for name, value in (params or {}).items() if value is not None}
     routes = routes_of(estimator, {name: name for name in params})
-    weight_name = routes[steps_of(estimator)[-1][0]].get("sample_weight")
+    weight_name = routes[steps_of(estimator)[-1][0]].get(WEIGHT)
     data = Dataset(X, pairwise, y, params, routes, weight_name)
     if len(data) < 2:
         raise ValueError(f"Found {len(data)} sample(s), but resampling needs at least 2.")
-    data.tied = {n: v for n, v in estimator.get_params().items() if _relates_rows(v, data)}
+    check_values(estimator, X)
+    data.tied = {
+        name: value
+        for name, value in estimator.get_params().items()
+        if _relates_rows(value, data) or (name.endswith("preference") and data.is_per_row(value))
+    }
     return data
-
-
-def check_has_columns(estimator: Estimator, X: Table) -> None:
-    """Refuse a flat list of values, unless for a pipeline, which may start from a list of texts."""
-    if isinstance(estimator, Pipeline):
-        return
-    shape = X.shape if hasattr(X, "shape") else np.asarray(X, dtype=object).shape
-    if len(shape) < 2 and not (len(shape) and shape[0] and np.ndim(next(iter(X)))):
-        raise ValueError(
-            f"Expected a 2D array of rows; got shape {shape}. Reshape your data with "
-            "X.reshape(-1, 1) if it has a single feature."
-        )
 
 
 def _relates_rows(values: Any, data: Dataset) -> bool:

@@ -7,6 +7,11 @@ import numpy as np
 
 from .._typing import Array
 
+# DBSCAN marks noise with -1. HDBSCAN adds -2 for infinite rows, and -3 for rows with gaps.
+NOISE = (-1, -2, -3)
+# Labels that went through a text file, or through `astype(str)`, keep those marks as text.
+NOISE_AS_TEXT = {*map(str, NOISE), *(f"{mark}.0" for mark in NOISE), "nan", "<NA>"}
+
 
 def read_labels(labels: Any, n_rows: int) -> tuple[Array, Array, Array]:
     """The labels as an array, the clusters' names, and each row's number, which is -1 for noise."""
@@ -29,15 +34,12 @@ def read_labels(labels: Any, n_rows: int) -> tuple[Array, Array, Array]:
         is_name = np.array([not _is_noise(name) for name in names.tolist()], dtype=bool)
         names, codes = names[is_name], np.where(is_name, np.cumsum(is_name) - 1, -1)[codes]
     if not len(names):
-        raise ValueError("Every label is noise (-1 or missing), so there is no cluster to assess.")
-    if len(names) == 1:
-        raise ValueError(
-            f"labels has one cluster only, {names[0]!r}; at least 2 are needed. To ask whether it "
-            "splits, use StabilityKSelector."
-        )
+        raise ValueError("Every label is noise (-1, -2, -3 or missing), so there is no cluster.")
     return values, names, codes
 
 
 def _is_noise(name: Any) -> bool:
     # pandas' own missing value is neither equal nor unequal to itself.
-    return name is None or str(name == name) != "True" or name == -1
+    if name is None or str(name == name) != "True":
+        return True
+    return name.strip() in NOISE_AS_TEXT if isinstance(name, str) else name in NOISE

@@ -2,9 +2,11 @@
 
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics.pairwise import distance_metrics, kernel_metrics
 from sklearn.neighbors import VALID_METRICS
 from sklearn.utils import check_array, get_tags
@@ -14,12 +16,14 @@ from .._distances._metrics import (
     COSINE,
     DISTANCES,
     EUCLIDEAN,
+    PRECOMPUTED,
     Metric,
     kernel_distances,
     mixed_distances,
     named_distances,
+    whole_table_distances,
 )
-from .._typing import Estimator, Matrix, Table
+from .._typing import Array, Estimator, Matrix, Table
 
 # Metrics and kernels that order rows as a simpler one does. A narrow kernel's own distance would
 # put all rows equally far apart.
@@ -57,15 +61,48 @@ def step_metric(step: Estimator) -> Metric:
         own = {key: getattr(step, key, None) for key in ("gamma", "degree", "coef0")}
         params |= {key: value for key, value in own.items() if not isinstance(value, str | None)}
         return partial(kernel_distances, kernel=name, params=params)
+    # Without a connectivity, linkage calls its metric once, on the whole table.
+    if callable(name) and isinstance(step, AgglomerativeClustering) and step.connectivity is None:
+        return partial(whole_table_distances, function=name)
     if callable(name) or name in {*distance_metrics(), *VALID_METRICS["brute"]}:
         return partial(named_distances, name=name, params=params)
     return mixed_distances
 
 
+def in_own_units(step: Estimator, distance: Any) -> Any:
+    """A distance under `step_metric`, as the step measures it. Three metrics are its square."""
+    name = getattr(step, "metric", None)
+    factor = {COSINE: 0.5, "sqeuclidean": 1, "correlation": 1}.get(
+        name if isinstance(name, str) else ""
+    )
+    return distance if factor is None else factor * distance**2
+
+
+def placed_rows(step: Estimator, X: Table, least_share: float = 0.5) -> tuple[Table, Array]:
+    """The rows that have a distance, and their mask. HDBSCAN sets rows with gaps aside as noise.
+
+    If under `least_share` of them have one, the step must have its own way with gaps.
+    """
+    metric, n_rows = step_metric(step), X.shape[0] if hasattr(X, "shape") else len(X)
+    allows_gaps = hasattr(step, "__sklearn_tags__") and get_tags(step).input_tags.allow_nan
+    if allows_gaps and metric not in PRECOMPUTED and not _takes_gaps(metric):
+        placed = finite_rows(X)
+        if not placed.all() and placed.mean() >= least_share:
+            return as_features(X, finite=False)[placed], placed
+    return X, np.ones(n_rows, dtype=bool)
+
+
+def finite_rows(X: Table) -> Array:
+    """Which rows of a table of numbers have no gap or infinity. In any other table, all."""
+    with suppress(ValueError, TypeError), np.errstate(invalid="ignore"):
+        return np.isfinite(np.asarray((0 * as_features(X, finite=False)).sum(axis=1)).ravel())
+    return np.ones(len(X), dtype=bool)
+
+
 def comparable_rows(X: Table, metric: Metric) -> tuple[Matrix, Metric]:
     """The rows as `metric` takes them. If it cannot, they are objects under `mixed_distances`."""
     if sparse.issparse(X) and metric is not mixed_distances:
-        return as_features(X), metric
+        return as_features(X, metric != DISTANCES), metric
     if metric is not mixed_distances:
         with suppress(ValueError, TypeError):
             return rows_like(np.zeros(0), X, metric), metric
@@ -79,8 +116,21 @@ def rows_like(reference: Matrix, X: Table, metric: Metric) -> Matrix:
         return values.reshape(len(values), -1)
     if getattr(X, "ndim", 2) > 2:
         X = np.reshape(X, (len(X), -1))
-    takes_gaps = isinstance(metric, partial) and metric.keywords.get("name") == "nan_euclidean"
-    return as_features(X, "allow-nan" if takes_gaps else True)
+    if metric in PRECOMPUTED:
+        return as_precomputed(X, metric)
+    return as_features(X, "allow-nan" if _takes_gaps(metric) else True)
+
+
+def as_precomputed(X: Table, metric: Metric) -> Matrix:
+    """Distances or affinities. Infinity may mark a distance that is not known."""
+    X = as_features(X, finite=metric != DISTANCES)
+    if metric == DISTANCES and np.isnan(X.min()):
+        raise ValueError("The precomputed distances contain NaN.")
+    return X
+
+
+def _takes_gaps(metric: Metric) -> bool:
+    return isinstance(metric, partial) and metric.keywords.get("name") == "nan_euclidean"
 
 
 def as_features(X: Table, finite: bool | str = True) -> Matrix:

@@ -1,9 +1,13 @@
 """Reading an estimator that may be a pipeline: its steps, its metric, its count and its seeds."""
 
+from collections.abc import Collection
+from copy import deepcopy
+from numbers import Integral, Number
 from typing import Any
 
 from sklearn import get_config
 from sklearn.base import clone
+from sklearn.mixture import BayesianGaussianMixture
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import process_routing
 
@@ -71,19 +75,49 @@ def count_parameter(estimator: Estimator, param_name: str | None = None) -> str 
     return next((name for name in [prefix + name for name in names] + names if name in known), None)
 
 
+def fixed_count(estimator: Estimator) -> int | None:
+    """The number of clusters that the estimator is told. A Bayesian mixture's is only a ceiling."""
+    count = estimator.get_params().get(count_parameter(estimator))
+    is_told = isinstance(count, Integral) and int(count) > 0
+    return (
+        int(count)
+        if is_told and not isinstance(last_step(estimator), BayesianGaussianMixture)
+        else None
+    )
+
+
 def seed_parameters(estimator: Estimator) -> list[str]:
     """The names of all seeds in the estimator and its parts."""
     return [name for name in estimator.get_params() if name.split("__")[-1] == "random_state"]
 
 
-def seeded_clone(estimator: Estimator, seed: int, **settings: Any) -> Estimator:
-    """An unfitted copy, with every seed in it set."""
-    seeds = dict.fromkeys(seed_parameters(estimator), int(seed))
-    return clone(estimator).set_params(**seeds, **settings)
+def seeded_clone(estimator: Estimator, seed: int, kept: Collection[str] = ()) -> Estimator:
+    """An unfitted copy, with every seed in it set but those named in `kept`."""
+    names = [name for name in seed_parameters(estimator) if name not in kept]
+    return clone(estimator).set_params(**dict.fromkeys(names, int(seed)))
+
+
+def settings_key(value: Any) -> Any:
+    """Equal for settings that must act alike. What cannot be compared is only equal to itself."""
+    if isinstance(value, str | Number | None):
+        return value
+    if isinstance(value, dict):
+        return settings_key(list(value.items()))
+    if isinstance(value, list | tuple):
+        return tuple(map(settings_key, value))
+    if hasattr(value, "fit") and not isinstance(value, type) and clone(value) is not value:
+        return type(value), settings_key(value.get_params(deep=False))
+    return id(value)
+
+
+def handed_to(estimator: Estimator, values: Any) -> Any:
+    """A copy, since any step may work in place. This package's own estimators never do."""
+    is_ours = type(estimator).__module__.startswith("sklearn_stability.")
+    return values if is_ours else deepcopy(values)
 
 
 def transform_through(steps: list[tuple[str, Estimator]], X: Table) -> Table:
     """Apply fitted steps in turn."""
     for _, step in steps:
-        X = step.transform(X)
+        X = step.transform(handed_to(step, X))
     return X

@@ -7,13 +7,13 @@ from scipy.stats import entropy
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from .._agreement import encode_clusters, encode_labels
+from .._agreement import adjusted_rand_index, encode_clusters, encode_labels
 from .._distances._metrics import PRECOMPUTED
 from .._typing import Array, Estimator, Matrix, Table
 from .._validation import check_sample_weight
 from ._dataset import Dataset, make_dataset
 from ._fitting import fit_and_extend, fit_labels
-from ._pipelines import metric_of
+from ._pipelines import handed_to, metric_of
 
 
 def stability_scorer(
@@ -60,7 +60,7 @@ def stability_scorer(
     check_is_fitted(estimator)
     data, weight = held_out_rows(estimator, X, sample_weight)
     if hasattr(estimator, "predict"):
-        first = estimator.predict(data.X)
+        first = estimator.predict(handed_to(estimator, data.X))
         if len(np.unique(first)) < 2:
             return 0.0
         second = fit_labels(clone(estimator), data)
@@ -72,7 +72,8 @@ def stability_scorer(
         return 0.0
     clustered = np.average((first >= 0) & (second >= 0), weights=weight)
     table = weighted_table(_noise_apart(first), _noise_apart(second), weight)
-    return float(clustered * _adjusted_rand_index(table, float(weight @ weight)))
+    rows, columns, cells = (np.square(mass).sum() for mass in _margins_and_cells(table))
+    return float(clustered * adjusted_rand_index(rows, columns, cells, weight))
 
 
 def _noise_apart(labels: Array) -> Array:
@@ -104,13 +105,6 @@ def mutual_information(table: Matrix) -> float:
     """In nats. scikit-learn's own takes only whole counts."""
     rows, columns, joint = (entropy(np.ravel(mass)) for mass in _margins_and_cells(table))
     return max(float(rows + columns - joint), 0.0)
-
-
-def _adjusted_rand_index(table: Matrix, self_pairs: float) -> float:
-    rows, columns, joint = (np.square(m).sum() - self_pairs for m in _margins_and_cells(table))
-    chance = rows * columns / max(table.sum() ** 2 - self_pairs, 1e-300)
-    most = (rows + columns) / 2
-    return float((joint - chance) / (most - chance)) if most > chance else 0.0
 
 
 def _margins_and_cells(table: Matrix) -> tuple[Array, Array, Array]:

@@ -5,9 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from sklearn_stability._data._working_set import VALLEY_TEST
 from sklearn_stability._kernels._valleys import measure_boundaries, pair_valleys
-from sklearn_stability._selection._evidence import FLAT_STRIP_MASS
+from sklearn_stability._measures._valleys import VALLEY_TEST
 
 
 def measure(x, centres, weight=None):
@@ -28,7 +27,7 @@ def test_strip_mass_matches_numpy():
 
 def test_flat_density_has_the_stated_strip_mass_and_no_valley():
     strip, valley, modes = measure(np.linspace(-1, 1, 4000), [-0.5, 0.5])
-    assert strip == pytest.approx(FLAT_STRIP_MASS, abs=0.004)
+    assert strip == pytest.approx(0.118, abs=0.004)
     assert valley < 0
     assert modes == 1
 

@@ -55,5 +55,5 @@ def test_stored_functions_and_classes_are_found(folder):
 def test_a_newer_format_is_refused_with_the_way_out():
     state = sks.BregmanKMeans().__getstate__()
     state["_format"] += 1
-    with pytest.raises(ValueError, match=r"format 3 by a newer release.*Upgrade"):
+    with pytest.raises(ValueError, match=r"format 4 by a newer release.*Upgrade"):
         sks.BregmanKMeans().__setstate__(state)

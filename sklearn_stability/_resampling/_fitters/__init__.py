@@ -1,11 +1,20 @@
-"""One fitter for each family of clusterers. Each module here is imported, and registers its own."""
+"""One fitter for each family of clusterers. The first in this list that handles one is used."""
 
-import importlib
-import pkgutil
+from collections.abc import Collection
 
-from ._base import Fitter, SampleTask, fitter_for
+from ..._typing import Estimator
+from ._base import Fitter
+from ._graphs import SpectralFitter
+from ._kmeans import KMeansFitter
+from ._linkage import LinkageFitter
+from ._objective import CentroidFitter, MixtureFitter
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+FITTERS = [KMeansFitter, CentroidFitter, MixtureFitter, LinkageFitter, SpectralFitter, Fitter]
 
-__all__ = ["Fitter", "SampleTask", "fitter_for"]
+
+def fitter_for(
+    estimator: Estimator | None, param_name: str | None = None, kept_seeds: Collection[str] = ()
+) -> Fitter:
+    """The fitter of the estimator's family. None stands for the default k-means."""
+    family = next(family for family in FITTERS if family.handles(estimator))
+    return family(estimator, param_name, kept_seeds)

@@ -1,36 +1,40 @@
 """The fitter for any clusterer. A family that allows something better overrides that part."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
 from ..._agreement import by_size, encode_clusters
+from ..._data._subsets import at_most
 from ..._data._working_set import WorkingSet
-from ..._measures._margins import distance_scores
+from ..._measures._margins import distance_scores, without_lattice
+from ..._measures._stability import Extension
+from ..._measures._valleys import boundaries
 from ..._typing import Array, Estimator, Table
 from ..._warnings import held_warnings
 from ..._wrapped._dataset import Dataset
 from ..._wrapped._fitting import (
     fit_labels,
-    nearest_fitted_rows,
+    fit_transform_through,
+    label_as_nearest,
     predict_params,
     predicted,
     reference_rows,
 )
-from ..._wrapped._pipelines import count_parameter, seed_parameters, seeded_clone
+from ..._wrapped._pipelines import count_parameter, seeded_clone, steps_of, transform_through
 from .._fits import Candidate, SampleFits
-from ._row_counts import settings_for_sample
+from .._sample_settings import settings_for_sample
 
-# Takes the labels that a fit gave to the working set, and returns those of all rows.
-Extension = Callable[[Array], Array]
-
-# Each pass over the distances between rows serves about this many clusters.
+# Boundaries are measured on at most this many unseen rows. More would only raise every z-score.
+MAX_UNSEEN_ROWS = 5000
+# Each pass over the distances between rows serves about this many clusters, to bound its memory.
 CLUSTERS_PER_PASS = 1024
-# Of a fit that is told no number, the clusters beyond this many count as noise.
-MAX_FREE_CLUSTERS = 127
+# Comparing fits is quadratic in the clusters. In a fit with more, the smallest count as noise.
+MAX_CLUSTERS = 500
 MISCOUNTS = [f"the estimator returned {word} clusters than asked" for word in ("fewer", "more")]
 
 
@@ -45,38 +49,69 @@ class OwnScores(NamedTuple):
 Labelled = tuple[Array, OwnScores | None]
 
 
-class Fitter:
-    """Fits clones as given, but for the candidate's parameters and the seeds."""
+class Hint(NamedTuple):
+    """The positions of some rows, with their labels and weights."""
 
-    families: ClassVar[list[type["Fitter"]]] = []
+    rows: Array
+    labels: Array
+    weight: Array
+
+
+@dataclass
+class Sample:
+    """One sample as the last step of a pipeline gets it. The steps before are fitted only once.
+
+    `fitted` is the observation in each row of `data`. `everyone` is the working set after the same
+    steps, or None if one of them cannot take new rows.
+    """
+
+    rows: WorkingSet
+    fitted: Array
+    prefix: str
+    clusterer: Estimator
+    data: Dataset
+    everyone: Table | None
+
+    def model(self, candidate: Candidate) -> Estimator:
+        """An unfitted clusterer that acts on the sample as the candidate will on all rows."""
+        own = {name.removeprefix(self.prefix): value for name, value in candidate.items()}
+        model = clone(self.clusterer).set_params(**own)
+        share = self.data.weight().sum() / self.rows.total_weight
+        return model.set_params(**settings_for_sample(model, self.rows, share))
+
+
+class Fitter:
+    """Fits clones as given, but for the candidate's parameters and any seed not in `kept_seeds`."""
+
     # The cap on sample_size="auto". Scaled instability has a limit, so more rows would tell the
     # candidates apart no better. Many estimators are quadratic in the rows.
     sample_cap = 2000
     prefer: str | None = None
     # Local optima make the right k look unstable, so only this share of the pairs of fits count:
-    # those of the half whose boundaries are least crowded.
+    # those among the better half of the fits, by their objective or else by their strip mass.
     judged_share = 1 / 4
-    fits_all_at_once = False
-    # Whether the user chose the estimator, and so should hear which k it could not fit.
-    is_given = True
-    # Whether its clusters are balls around centres, so that a silhouette can judge them.
-    is_round = False
+    # Whether `fit_final` starts from its hint, so that another seed would change nothing.
+    follows_hint = False
 
-    def __init_subclass__(cls) -> None:
-        Fitter.families.insert(0, cls)
-
-    def __init__(self, estimator: Estimator, param_name: str | None = None) -> None:
-        self.estimator, self.param_name = estimator, param_name
+    def __init__(
+        self, estimator: Estimator, param_name: str | None = None, kept_seeds: Collection[str] = ()
+    ) -> None:
+        self.estimator, self.param_name, self.kept_seeds = estimator, param_name, kept_seeds
 
     @property
     def count_name(self) -> str | None:
         """The parameter that sets the number of clusters, if there is one."""
         return count_parameter(self.estimator, self.param_name)
 
+    @property
+    def is_round(self) -> bool:
+        """Whether its clusters are balls around centres, so that a silhouette can judge them."""
+        return False
+
     @classmethod
     def handles(cls, estimator: Estimator | None) -> bool:
         """Whether the estimator belongs to this family."""
-        return False
+        return True
 
     def check_rows(self, rows: WorkingSet) -> None:
         """Refuse rows that the family's own code cannot fit."""
@@ -98,27 +133,31 @@ class Fitter:
         """The scores whose highest is a row's cluster, if the family has any."""
         return None
 
-    def label_all(
-        self, rows: WorkingSet, seen: Array, seed: int, candidates: Sequence[Candidate]
-    ) -> list[Labelled]:
-        """Fit on `seen` and label the working set: one candidate, unless `fits_all_at_once`."""
-        fitted, sample = rows.sample_data(seen)
-        model = seeded_clone(self.estimator, seed, **candidates[0])
-        model.set_params(**settings_for_sample(model, rows, len(fitted)))
-        labels, X = fit_labels(model, sample), rows.data.seen_from(fitted)
-        own = predicted(model, X, predict_params(model, sample))
+    def label_together(self, sample: Sample, candidates: Sequence[Candidate]) -> list[Array] | None:
+        """The working set's labels under several candidates, if the family can share the work."""
+        return None
+
+    def label(self, sample: Sample, candidate: Candidate) -> Labelled:
+        """Fit one candidate on the sample, and label the working set."""
+        model, X = sample.model(candidate), sample.everyone
+        labels = fit_labels(model, sample.data)
+        own = None if X is None else predicted(model, X, predict_params(model, sample.data))
         if own is None:
-            return [(labels[rows.geometry.nearest_of(fitted)], None)]
-        return [(own, self.own_scores(model, X))]
+            return labels[sample.rows.geometry.nearest_of(sample.fitted)], None
+        return own, self.own_scores(model, X)
 
     def fit_sample(
-        self, rows: WorkingSet, sample: Array, seed: int, candidates: Sequence[Candidate]
+        self,
+        rows: WorkingSet,
+        drawn: Array,
+        seed: int,
+        candidates: Sequence[Candidate],
+        measure: bool = True,
     ) -> SampleFits:
-        """Fit each candidate on a sample, label the working set, and measure the boundaries."""
+        """Fit each candidate on a sample, label the working set, and `measure` the boundaries."""
         counts, by_distance = self.counts(candidates), []
-        fits = SampleFits.blank(len(counts), len(rows.weight), max(*counts, MAX_FREE_CLUSTERS))
-        seen, unseen = rows.split(sample, seed)
-
+        fits = SampleFits.blank(len(counts), len(rows), max(*counts, MAX_CLUSTERS))
+        seen, unseen = seen_and_unseen(rows, drawn, seed)
         for position, (labels, own) in self._successes(rows, seen, seed, candidates, fits):
             labels = encode_clusters(labels) if counts[position] else largest_clusters(labels)
             k = labels.max() + 1
@@ -126,47 +165,57 @@ class Fitter:
                 fits.failures[position] = MISCOUNTS[int(k > counts[position])]
                 continue
             fits.labels[position], counts[position] = labels, k
-            if k > 1 and rows.geometry.is_own and (own is None or own.is_curved):
+            if measure and k > 1 and rows.geometry.is_own and (own is None or own.is_curved):
                 by_distance.append(position)
-            if own is not None:
+            if measure and own is not None:
                 fits.quality[position] = own.objective[rows.kept] @ rows.weight[rows.kept]
-                scores = rows.without_lattice(
-                    own.scores[unseen].T, labels[None], k[None], seen, unseen
-                )
-                fits.boundaries[position] = rows.boundaries(scores, k[None], unseen)
+                scores = own.scores[unseen].T
+                scores = without_lattice(rows, scores, labels[None], k[None], seen, unseen)
+                fits.boundaries[position] = boundaries(scores, k[None], rows.worth[unseen])
         for batch in batches(counts, np.array(by_distance, dtype=int), CLUSTERS_PER_PASS):
-            scores = distance_scores(rows, seen, unseen, seed, fits.labels[batch], counts[batch])
-            found = rows.boundaries(scores, counts[batch], unseen, is_distance=True)
+            scores = distance_scores(rows, seen, unseen, fits.labels[batch], counts[batch])
+            found = boundaries(scores, counts[batch], rows.worth[unseen], is_distance=True)
             if np.isnan(fits.boundaries[batch]).all():
                 fits.boundaries[batch], fits.quality[batch] = found, -found[:, 0]
             else:  # rows bunch up along a curved margin, so its valleys need a second witness
                 fits.boundaries[batch, 1:] = np.minimum(fits.boundaries[batch, 1:], found[:, 1:])
         return fits
 
-    def final_models(
-        self, candidate: Candidate, seeds: Array, rows: WorkingSet, typical: Array
-    ) -> list[Estimator]:
-        """Unfitted models to try in turn on all rows. The kept rows should get `typical`."""
-        model = clone(self.estimator).set_params(**candidate)
-        return [
-            seeded_clone(model, seed) for seed in seeds[: None if seed_parameters(model) else 1]
-        ]
+    def fit_final(
+        self, candidate: Candidate, seed: int, data: Dataset, hint: Hint | None
+    ) -> tuple[Estimator, Array]:
+        """The candidate fitted on `data`, and its labels. `hint` is the result to aim for."""
+        model = seeded_clone(self.estimator, seed, self.kept_seeds).set_params(**candidate)
+        return model, fit_labels(model, data)
 
     def from_scratch(self, model: Estimator) -> Estimator:
         """An unfitted copy of a final model that owes nothing to the rows it was chosen on."""
         return clone(model)
 
     def extension(self, data: Dataset, rows: WorkingSet) -> Extension:
-        """Each row is labelled as its nearest in the working set."""
-        if rows.nearest is None:
-            rows.nearest = nearest = np.full(len(data), -1)
-            nearest[rows.drawn] = rows.observation_of
-            others = np.flatnonzero(nearest < 0)
-            if len(others):
-                reference = reference_rows(rows.estimator, rows.data.X)
-                X = data.seen_from(rows.rows, others)
-                nearest[others] = nearest_fitted_rows(rows.estimator, reference, X)
-        return lambda labels: labels[rows.nearest]
+        """Each row is labelled as its nearest in the working set, or as noise if it has none."""
+        nearest = np.full(len(data), -1)
+        nearest[rows.drawn] = rows.observation_of
+        others = np.flatnonzero(nearest < 0)
+        if len(others):
+            reference = reference_rows(rows.estimator, rows.data.X, np.arange(len(rows)))
+            X = data.seen_from(rows.rows, others)
+            nearest[others] = label_as_nearest(rows.estimator, *reference, X)
+        return lambda labels: np.append(labels, np.int8(-1))[nearest]
+
+    def _prepare(self, rows: WorkingSet, seen: Array, seed: int, names: Collection[str]) -> Sample:
+        """The estimator gets weights only if the user gave some. Otherwise copies stay copies."""
+        weight, model = rows.given_weight[seen], seeded_clone(self.estimator, seed, self.kept_seeds)
+        fitted = seen.repeat(weight.astype(int)) if rows.data.weight_name is None else seen
+        data, everyone = rows.data.take(fitted, weight), rows.data.seen_from(fitted)
+        *head, (prefix, last) = steps_of(model)
+        if not all(name.startswith(prefix) for name in names):
+            return Sample(rows, fitted, "", model, data, everyone)
+        model.set_params(**data.tied)
+        data = data.of_step(prefix, fit_transform_through(head, data))
+        can_extend = all(hasattr(step, "transform") for _, step in head)
+        everyone = transform_through(head, everyone) if can_extend else None
+        return Sample(rows, fitted, prefix, last, data, everyone)
 
     def _successes(
         self,
@@ -176,33 +225,38 @@ class Fitter:
         candidates: Sequence[Candidate],
         fits: SampleFits,
     ) -> Iterator[tuple[int, Labelled]]:
-        singles = [[at] for at in range(len(candidates))]
-        is_shared = self.fits_all_at_once and self.counts(candidates).all()
-        due = [list(range(len(candidates)))] if is_shared else singles
-        for batch in due:
+        with held_warnings() as shared:
+            try:
+                sample = self._prepare(rows, seen, seed, candidates[0])
+            except Exception as error:
+                fits.failures = dict.fromkeys(range(len(candidates)), error)
+                return
+            together = None
+            if len(candidates) > 1:
+                with suppress(Exception):  # fitting them one by one shows which is to blame
+                    together = self.label_together(sample, candidates)
+        for at, candidate in enumerate(candidates):
             with held_warnings() as held:
                 try:
-                    results = self.label_all(rows, seen, seed, [candidates[at] for at in batch])
+                    result = (together[at], None) if together else self.label(sample, candidate)
                 except Exception as error:
-                    if len(batch) > 1:  # one candidate may be to blame
-                        due += singles
-                    else:
-                        fits.failures[batch[0]] = error
-                    continue
-            fits.warned[batch[0]] = held
-            yield from zip(batch, results, strict=True)
+                    fits.failures[at] = error
+            fits.warned[at] = held + shared * (at == 0)
+            if at not in fits.failures:
+                yield at, result
 
 
-def fitter_for(estimator: Estimator | None, param_name: str | None = None) -> Fitter:
-    """The fitter of the estimator's family. None stands for the default k-means."""
-    family = next((family for family in Fitter.families if family.handles(estimator)), Fitter)
-    return family(estimator, param_name)
+def seen_and_unseen(rows: WorkingSet, drawn: Array, seed: int) -> tuple[Array, Array]:
+    """The observations that a fit on a sample sees, and some that it does not."""
+    is_unseen = rows.is_kept.copy()
+    is_unseen[drawn] = False
+    return drawn[rows.is_kept[drawn]], at_most(np.flatnonzero(is_unseen), MAX_UNSEEN_ROWS, seed)
 
 
-def largest_clusters(labels: Array, most: int = MAX_FREE_CLUSTERS) -> Array:
+def largest_clusters(labels: Array) -> Array:
     """Labels by falling size. One row is no cluster, so it becomes noise, as do the smallest."""
     codes = by_size(encode_clusters(labels))
-    n_kept = min(np.count_nonzero(np.bincount(codes[codes >= 0]) > 1), most)
+    n_kept = min(np.count_nonzero(np.bincount(codes[codes >= 0]) > 1), MAX_CLUSTERS)
     return np.where(codes < n_kept, codes, -1)
 
 
@@ -210,17 +264,3 @@ def batches(counts: Array, positions: Array, n_clusters: int) -> list[Array]:
     """The positions, in runs whose counts add up to about `n_clusters`."""
     runs = np.cumsum(counts[positions]) // n_clusters
     return [positions[runs == run] for run in np.unique(runs)]
-
-
-@dataclass(eq=False)
-class SampleTask:
-    """A fitter with its rows. Dask sends it to a worker once, if it reports its size."""
-
-    fitter: Fitter
-    rows: WorkingSet
-
-    def __sizeof__(self) -> int:
-        return 8 * self.rows.geometry.features.size
-
-    def __call__(self, *arguments: Any) -> SampleFits:
-        return self.fitter.fit_sample(self.rows, *arguments)

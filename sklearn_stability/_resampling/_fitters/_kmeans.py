@@ -1,6 +1,6 @@
 """The default clusterer: k-means for all k in one batch, where neighbouring k share starts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -15,12 +15,16 @@ from ..._data._working_set import WorkingSet
 from ..._kernels._gram_kmeans import fit_gram_path
 from ..._kernels._kmeans import fit_path, label_path
 from ..._kernels._rows import Rows
+from ..._measures._stability import Extension
+from ..._measures._valleys import boundaries
 from ..._typing import Array, Estimator
 from ..._validation import check_memory
 from ..._wrapped._dataset import Dataset
+from ..._wrapped._fitting import features_of, fit_labels, fit_transform_through
 from ..._wrapped._own_metric import as_features
+from ..._wrapped._pipelines import preprocessing_of, seeded_clone, settings_key, steps_of
 from .._fits import Candidate, SampleFits
-from ._base import Extension, Fitter, batches
+from ._base import Fitter, Hint, batches, seen_and_unseen
 
 MAX_ITER = 300
 # A fit stops when a step gains less than this share of one row's cost. That is far below the
@@ -39,31 +43,53 @@ def fit_centres(rows: Rows, k_values: Array, seed: int, share_starts: bool = Tru
 
 
 class KMeansFitter(Fitter):
-    sample_cap, prefer, judged_share, is_given, is_round = 4000, "threads", 1, False, True
-    fits_all_at_once = share_starts = True
+    """For `BregmanKMeans()`. Steps before it are fitted once, on the working set."""
 
-    def __init__(self, estimator: None = None, param_name: str | None = None) -> None:
-        super().__init__(BregmanKMeans(), param_name)
-        if get_config()["enable_metadata_routing"]:
+    sample_cap, prefer, judged_share, is_round = 4000, "threads", 1, True
+    follows_hint = share_starts = True
+
+    def __init__(
+        self,
+        estimator: Estimator | None = None,
+        param_name: str | None = None,
+        kept_seeds: Collection[str] = (),
+    ) -> None:
+        self.is_given = estimator is not None
+        super().__init__(estimator if self.is_given else BregmanKMeans(), param_name, kept_seeds)
+        if not self.is_given and get_config()["enable_metadata_routing"]:
             self.estimator.set_fit_request(sample_weight=True)
 
     @classmethod
     def handles(cls, estimator: Estimator | None) -> bool:
-        return estimator is None
+        if estimator is None:
+            return True
+        *head, (_, last) = steps_of(estimator)
+        if type(last) is not BregmanKMeans or len(preprocessing_of(estimator)) < len(head):
+            return False
+        plain = BregmanKMeans(last.n_clusters, random_state=last.random_state)
+        is_plain = settings_key(last.get_params()) == settings_key(plain.get_params())
+        return is_plain and all(hasattr(step, "transform") for _, step in head)
 
     def check_rows(self, rows: WorkingSet) -> None:
         if not rows.geometry.is_own or getattr(rows.data.X, "ndim", 2) > 2:
-            as_features(rows.data.X)
+            as_features(features_of(rows.estimator, rows.data.X))
 
     def n_workers(self, n_jobs: int | None, rows: WorkingSet) -> int:
         return rows.n_threads
 
     def fit_sample(
-        self, rows: WorkingSet, sample: Array, seed: int, candidates: Sequence[Candidate]
+        self,
+        rows: WorkingSet,
+        drawn: Array,
+        seed: int,
+        candidates: Sequence[Candidate],
+        measure: bool = True,
     ) -> SampleFits:
-        counts = np.array([candidate["n_clusters"] for candidate in candidates])
-        seen, unseen = rows.split(sample, seed)
-        fits = SampleFits.blank(len(counts), len(rows.weight), counts.max())
+        counts = self.counts(candidates)
+        if not counts.all():  # the estimator as it is, with its own number of clusters
+            return super().fit_sample(rows, drawn, seed, candidates, measure)
+        seen, unseen = seen_and_unseen(rows, drawn, seed)
+        fits = SampleFits.blank(len(counts), len(rows), counts.max())
         fit = self._by_centres if rows.geometry.gram is None else self._by_inner_products
         fit(rows, seen, unseen, seed, counts, fits)
         ends, positions = np.cumsum(counts), np.arange(len(counts))
@@ -71,6 +97,11 @@ class KMeansFitter(Fitter):
         empty = positions.repeat(counts)[np.bincount(used.ravel(), minlength=ends[-1]) == 0]
         fits.failures = dict.fromkeys(empty.tolist(), "the samples have fewer distinct rows")
         return fits
+
+    def _path(self, ks: Array, n_rows: int) -> Array:
+        """The k, and one more at each end, so that each has a fit to split and one to merge."""
+        ends = np.clip([ks[0] - 1, ks[-1] + 1], min(ks[0], 2), max(n_rows, ks[-1]))
+        return np.union1d(ks, ends) if self.share_starts else ks
 
     def _by_centres(
         self, rows: WorkingSet, seen: Array, unseen: Array, seed: int, ks: Array, fits: SampleFits
@@ -82,7 +113,9 @@ class KMeansFitter(Fitter):
             f"Fitting {ends[-1]:,} centres of {points.X.shape[1]:,} features at once",
             "Pass fewer k_values, or reduce the features, for example with TruncatedSVD.",
         )
-        centres = fit_centres(points.rows(seen, rows.weight[seen]), ks, seed, self.share_starts)
+        path = self._path(ks, len(seen))
+        centres = fit_centres(points.rows(seen, rows.weight[seen]), path, seed, self.share_starts)
+        centres = centres[np.isin(path, ks).repeat(path)]
         fits.labels[:] = label_path(points.rows(), centres, ks)
         centres -= 0 if sparse.issparse(points.X) else points.middle
         tested = geometry.spread_out(unseen).T
@@ -90,41 +123,56 @@ class KMeansFitter(Fitter):
             stacked = centres[ends[batch[0]] - ks[batch[0]] : ends[batch[-1]]]
             scores = stacked @ tested
             scores -= np.einsum("ij,ij->i", stacked, stacked)[:, None] / 2
-            fits.boundaries[batch] = rows.boundaries(scores, ks[batch], unseen)
+            fits.boundaries[batch] = boundaries(scores, ks[batch], rows.worth[unseen])
 
     def _by_inner_products(
         self, rows: WorkingSet, seen: Array, unseen: Array, seed: int, ks: Array, fits: SampleFits
     ) -> None:
-        geometry, weight, everyone = rows.geometry, rows.weight[seen], np.arange(len(rows.weight))
+        geometry, weight, everyone = rows.geometry, rows.weight[seen], np.arange(len(rows))
         assert geometry.gram is not None
         gram = geometry.gram[seen].take(seen, axis=1)
-        labels = fit_gram_path(gram, weight, ks, np.random.default_rng(seed))
+        path = self._path(ks, len(seen))
+        labels = fit_gram_path(gram, weight, path, np.random.default_rng(seed))[np.isin(path, ks)]
         for batch in batches(ks, np.arange(len(ks)), 4 * CENTRES_PER_BATCH):
             members = Members(labels[batch], seen, rows.weight, ks[batch])
             scores, gains = geometry.centre_scores(members, everyone)
             of_fits = np.split(scores, np.cumsum(ks[batch])[:-1])
             fits.labels[batch] = [of_fit.argmax(axis=0) for of_fit in of_fits]
             scores = (scores + gains if len(geometry.lattice) else scores).take(unseen, axis=1)
-            fits.boundaries[batch] = rows.boundaries(scores, ks[batch], unseen)
+            fits.boundaries[batch] = boundaries(scores, ks[batch], rows.worth[unseen])
 
-    def final_models(
-        self, candidate: Candidate, seeds: Array, rows: WorkingSet, typical: Array
-    ) -> list[Estimator]:
-        start = Members(typical[rows.kept], rows.kept, rows.weight).means(rows.geometry.features)
-        return [BregmanKMeans(candidate["n_clusters"], init=start, random_state=int(seeds[0]))]
+    def fit_final(
+        self, candidate: Candidate, seed: int, data: Dataset, hint: Hint | None
+    ) -> tuple[Estimator, Array]:
+        if hint is None:
+            return super().fit_final(candidate, seed, data, hint)
+        model = seeded_clone(self.estimator, seed, self.kept_seeds).set_params(**candidate)
+        *head, (prefix, last) = steps_of(model)
+        data, init = data.of_step(prefix, fit_transform_through(head, data)), last.init
+        members = Members(hint.labels, np.arange(len(hint.rows)), hint.weight)
+        last.init = members.means(as_features(data.seen_from(hint.rows, hint.rows)))
+        labels = fit_labels(last, data)
+        if self.is_given:  # the user's settings stay true of the result
+            last.init = init
+        return model, labels
 
     def from_scratch(self, model: Estimator) -> Estimator:
-        return clone(model).set_params(init="k-means++", n_init=N_FRESH_STARTS)
+        prefix = steps_of(model)[-1][0]
+        settings = {prefix + "init": "k-means++", prefix + "n_init": N_FRESH_STARTS}
+        return clone(model).set_params(**settings)
 
     def extension(self, data: Dataset, rows: WorkingSet) -> Extension:
         if len(rows.drawn) == len(data):
             return super().extension(data, rows)
-        points = Points(as_features(data.X), SquaredEuclidean())
+        points = Points(as_features(features_of(rows.estimator, data.X)), SquaredEuclidean())
         everyone, working = points.rows(), points.X[rows.rows]
 
         def extend(labels: Array) -> Array:
-            centres = Members(labels[rows.kept], rows.kept, rows.weight).means(working)
-            extended = label_path(everyone, centres, [len(centres)])[0]
+            counted = np.flatnonzero(rows.counted(labels))
+            members = Members(labels[counted], counted, rows.weight)
+            present = np.flatnonzero(members.sizes).astype(np.int32)
+            nearest = label_path(everyone, members.means(working)[present], [len(present)])[0]
+            extended = nearest if members.sizes.all() else present[nearest]
             extended[rows.drawn] = labels[rows.observation_of]
             return extended
 

@@ -12,12 +12,13 @@ from ..._typing import Estimator, Table
 from ..._wrapped._pipelines import last_step, steps_of, transform_through
 from ._base import Fitter, OwnScores
 
-# The pairs among the best quarter of the fits, by the clusterer's own objective.
+# The share of the pairs among the best quarter of the fits. With one start, as few find the best
+# optimum of ten clusters.
 BEST_QUARTER = 1 / 19
 
 
 class CentroidFitter(Fitter):
-    judged_share, is_round = BEST_QUARTER, True
+    is_round, judged_share = True, BEST_QUARTER
 
     @classmethod
     def handles(cls, estimator: Estimator | None) -> bool:
@@ -28,7 +29,7 @@ class CentroidFitter(Fitter):
         # scikit-learn's own estimators give distances, which are not yet squared.
         last = last_step(model)
         power = 1 if isinstance(last, BregmanKMeans | KernelKMeans) else 2
-        scores = -(np.asarray(model.transform(X), dtype=np.float64) ** power)
+        scores = -(np.asarray(transform_through(steps_of(model), X), dtype=np.float64) ** power)
         return OwnScores(scores, scores.max(axis=1), is_curved=isinstance(last, KernelKMeans))
 
 

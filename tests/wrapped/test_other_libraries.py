@@ -30,7 +30,7 @@ from sklearn_stability import (
     assess_clustering,
     switched_mass,
 )
-from sklearn_stability._resampling._fitters import Fitter
+from sklearn_stability._resampling import _fitters
 
 from sample_data import simplex_blobs
 
@@ -171,14 +171,13 @@ def test_importing_is_silent_and_loads_nothing_that_talks_in_a_notebook():
 
 
 def test_a_new_family_needs_only_a_fitter(monkeypatch):
-    monkeypatch.setattr(Fitter, "families", Fitter.families.copy())
-
-    class SmallSamples(Fitter):
+    class SmallSamples(_fitters.Fitter):
         sample_cap = 60
 
         @classmethod
         def handles(cls, estimator):
             return isinstance(estimator, Birch)
 
+    monkeypatch.setattr(_fitters, "FITTERS", [SmallSamples, *_fitters.FITTERS])
     selector = select(Birch(), X)
     assert (selector.sample_size_, selector.n_clusters_) == (60, 3)

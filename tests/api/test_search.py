@@ -132,7 +132,7 @@ def test_weights_and_groups_count():
     grid = KMeans(), {"n_clusters": [1, 2, 3]}
     assert StabilitySearch(*grid, random_state=0).fit(X, sample_weight=Y < 2).n_clusters_ == 2
     subject = np.repeat(np.arange(60), 8)
-    visits = NOISE[100 + subject] + np.random.default_rng(1).normal(scale=0.01, size=(480, 3))
+    visits = NOISE[subject] + np.random.default_rng(1).normal(scale=0.01, size=(480, 3))
     by_density = StabilitySearch(DBSCAN(), {"eps": [0.1, 1]}, random_state=0)
     assert by_density.fit(visits).n_clusters_ == 60
     assert by_density.fit(visits, groups=subject).n_clusters_ == 1

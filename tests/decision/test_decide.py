@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from sklearn_stability._selection._evidence import doubt
 from sklearn_stability._selection._rules import (
     contenders,

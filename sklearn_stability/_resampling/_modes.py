@@ -5,16 +5,17 @@ from scipy.sparse.csgraph import connected_components
 
 from .._data._geometry import N_NEIGHBORS
 from .._data._outliers import neighbor_graph
-from .._data._working_set import WorkingSet, at_most
+from .._data._subsets import at_most
+from .._data._working_set import WorkingSet
 from .._parallel import map_in_threads
-from .._resampling._engine import Engine
-from .._resampling._fits import Candidate
-from .._resampling._fitters._kmeans import KMeansFitter
+from ._engine import Engine
+from ._fits import Candidate
+from ._fitters._kmeans import KMeansFitter
 
+# Each cut is half as fine again, so one of them has a little more pieces than there are modes.
 FINE_CUTS = np.array([16, 24, 36, 54, 80, 120])
 # A piece needs about this many unseen rows for a valley to show beside it.
 ROWS_PER_PIECE = 5
-MAX_ROWS_TO_CUT = 4000
 # Rows along a line break up by chance, about half as often as this.
 ROWS_PER_CHANCE_GAP = 250
 
@@ -25,13 +26,13 @@ def count_modes(engine: Engine) -> int:
     if engine.rows.geometry.points is None or not cuts:
         return 1
     cutter, seed = KMeansFitter(), engine.draws.seeds[0]
-    cutter.share_starts, sample = False, at_most(engine.draws.rows[0], MAX_ROWS_TO_CUT, seed)
+    cutter.share_starts, sample = False, at_most(engine.draws.rows[0], cutter.sample_cap, seed)
 
     def most_modes(some: list[Candidate]) -> int:
         return int(cutter.fit_sample(engine.rows, sample, seed, some).boundaries[:, 2].max())
 
     # On a large sample the finest cut takes about as long as the others, so it gets a thread.
-    parts = [cuts[-1:], cuts[:-1]] if len(sample) > MAX_ROWS_TO_CUT / 2 else [cuts]
+    parts = [cuts[-1:], cuts[:-1]] if len(sample) > cutter.sample_cap / 2 else [cuts]
     return max(map_in_threads(most_modes, parts, engine.rows.n_threads))
 
 

@@ -1,0 +1,195 @@
+"""Spending samples on one clusterer's candidates: a few on all, and more on those that lead."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._decision._k_range import (
+    ROOM,
+    USUAL_LARGEST_K,
+    WIDEST_K,
+    gaps_beside_the_best,
+    is_beaten,
+    is_outnumbered,
+    is_rising,
+    k_up_to,
+    with_room,
+)
+from .._decision._scores import Scores, deserve_more_samples, score_series
+from .._resampling._engine import Engine
+from .._resampling._evaluation import Evaluation
+from .._resampling._fits import Candidate, raise_if_all_failed
+from .._resampling._fitters._base import MISCOUNTS
+from .._resampling._modes import count_islands, count_modes
+from .._typing import Array
+from .._validation import check_count
+
+# The evidence for a k comes from the fits beyond it. One alone could be a fluke.
+LOOK_AHEAD = 2
+# A parameter that is no count still matches the number of clusters in up to a fifth of the fits.
+MOSTLY = 0.8
+USE_THE_SEARCH = "To choose any other parameter, use StabilitySearch."
+
+
+@dataclass(frozen=True)
+class Series:
+    """One clusterer's candidates that could be fitted. `dropped` pairs the others with the reason.
+
+    The last two say that the data needs a larger k than the last candidate, as in `_k_range`.
+    """
+
+    engine: Engine
+    candidates: list[Candidate]
+    evaluations: list[Evaluation]
+    scores: Scores
+    dropped: list[tuple[Candidate, str]]
+    is_outnumbered: bool = False
+    is_beaten: bool = False
+
+
+def check_k_values(k_values: Any) -> Array | None:
+    """The user's candidates, distinct and rising."""
+    if k_values is None:
+        return None
+    if isinstance(k_values, str) or not hasattr(k_values, "__len__") or len(k_values) == 0:
+        raise ValueError(f"k_values must be a non-empty sequence of integers; got {k_values!r}.")
+    if any(isinstance(k, float | np.floating) for k in k_values):
+        raise TypeError(f"k_values must be numbers of clusters; got {k_values!r}. {USE_THE_SEARCH}")
+    return np.unique([min(check_count(k, "Each of k_values"), 2**31) for k in k_values])
+
+
+class Rounds:
+    """It keeps the latest evaluation of each candidate, so no candidate is measured twice.
+
+    With `any_shape`, even round clusters get the score that suits all shapes. Their own score
+    then only sets the range of k.
+    """
+
+    def __init__(self, engine: Engine, any_shape: bool = False) -> None:
+        self.engine, self.any_shape, self._latest = (
+            engine,
+            any_shape,
+            dict[str, Evaluation | None](),
+        )
+
+    def over_settings(self, candidates: list[Candidate]) -> Series:
+        """For candidates that find their own number of clusters."""
+        self._evaluate(candidates, self.engine.plan.rounds[0])
+        raise_if_all_failed(list(map(self.engine.fits_of, candidates)))
+        self._spend(candidates, self.engine.plan.rounds[1:2])
+        return self._series(candidates, candidates)
+
+    def over_k(
+        self, k_values: Array | None, reach: tuple[int, int] = (1, WIDEST_K), count: bool = True
+    ) -> Series:
+        """For the given k, or else for as many of those in `reach` as the data needs.
+
+        `count` says whether to count the modes first, by cutting a sample finely.
+        """
+        engine, rounds = self.engine, self.engine.plan.rounds
+        rough_counts = (count_modes(engine), count_islands(engine.rows)) if count else (1, 1)
+        if k_values is None:
+            k_values = self._widened(max(rough_counts), *reach)
+        wanted, tried = self._asking(k_values), self._first_round(k_values)
+        self._spend(tried, rounds[1:2])
+        series = self._series(wanted, tried)
+        if not series.candidates:
+            reason = series.dropped[0][1]
+            raise ValueError(f"None of k_values={k_values.tolist()} can be fitted: {reason}.")
+        last = series.evaluations[-1].n_clusters
+        if is_outnumbered(last, self._n_modes(tried), *rough_counts):
+            return replace(series, is_outnumbered=True)
+        if not self.any_shape:  # a vote does not turn on which of two close scores is higher
+            self._spend(tried, rounds[2:], wanted)
+        is_short = is_beaten(*self._scores_by_k(tried), last)
+        return replace(self._series(wanted, tried), is_beaten=is_short)
+
+    def _n_modes(self, tried: list[Candidate]) -> int:
+        return max((one.n_modes for one in self._fitted(tried)[1]), default=1)
+
+    def _widened(self, n_modes: int, least: int, most: int) -> Array:
+        widest = max(min(most, self.engine.capacity // 2), least)
+        largest = max(USUAL_LARGEST_K, with_room(n_modes), with_room(least))
+        while True:
+            k_values = np.union1d(np.minimum(k_up_to(largest), widest), least)
+            k_values = k_values[(k_values >= least) | (k_values == 1)]
+            tried, last = self._first_round(k_values), k_values[-1]
+            k, scores = self._scores_by_k(tried)
+            if last >= widest or not (self._n_modes(tried) > last or is_rising(k, scores, last)):
+                skipped = gaps_beside_the_best(k[k <= last], scores[k <= last])
+                return np.union1d(k_values, skipped[skipped >= least])
+            largest = round(ROOM * last)
+
+    def _first_round(self, k_values: Array) -> list[Candidate]:
+        """The candidates that a sample has room for, and those that look ahead."""
+        engine, fitter = self.engine, self.engine.fitter
+        feasible = k_values[k_values <= max(engine.capacity, 1)]
+        ahead = (feasible[-1:, None] + np.arange(1, LOOK_AHEAD + 1)).ravel()
+        tried = self._asking(np.append(feasible, ahead[ahead <= engine.capacity]))
+        self._evaluate(tried, engine.plan.rounds[0])
+        # A k that only looks ahead may be one that the clusterer rejects.
+        raise_if_all_failed(list(map(engine.fits_of, self._asking(feasible))))
+        all_fits = list(map(engine.fits_of, tried))
+        n_miscounts = sum(why in MISCOUNTS for fits in all_fits for why in fits.failures)
+        # Few distinct rows can explain too few clusters, but not where the user named the count.
+        if fitter.param_name and n_miscounts > MOSTLY * sum(map(len, all_fits)):
+            raise ValueError(
+                f"{fitter.param_name} does not set the number of clusters: most fits returned "
+                f"another number. {USE_THE_SEARCH}"
+            )
+        return tried
+
+    def _spend(
+        self, tried: list[Candidate], rounds: Sequence[int], eligible: list[Candidate] | None = None
+    ) -> None:
+        for n_samples in rounds:
+            series = self._series(eligible or tried, tried)
+            is_first = n_samples == self.engine.plan.rounds[1]
+            due = [
+                series.candidates[at] for at in deserve_more_samples(series.scores.score, is_first)
+            ]
+            # One whose first fits mostly failed gets a fair chance too.
+            due += [one for one in tried if is_first and self._is_doubtful(one)]
+            self._evaluate([one for one in tried if one in due], n_samples)
+
+    def _is_doubtful(self, candidate: Candidate) -> bool:
+        return not self._latest[repr(candidate)] and bool(self.engine.fits_of(candidate).succeeded)
+
+    def _evaluate(self, candidates: list[Candidate], n_samples: int) -> None:
+        engine, due = self.engine, []
+        for candidate, count in zip(candidates, engine.fitter.counts(candidates), strict=True):
+            if count == 1:
+                self._latest.setdefault(repr(candidate), Evaluation.of_one_cluster(engine.rows))
+            elif len(engine.fits_of(candidate)) < n_samples:
+                due.append(candidate)
+        self._latest.update(zip(map(repr, due), engine.evaluate(due, n_samples), strict=True))
+
+    def _fitted(self, candidates: list[Candidate]) -> tuple[list[Candidate], list[Evaluation]]:
+        found = [(one, self._latest.get(repr(one))) for one in candidates]
+        return [one for one, known in found if known], [known for _, known in found if known]
+
+    def _scores(self, tried: list[Candidate], any_shape: bool = False) -> Scores:
+        fitter, evaluations = self.engine.fitter, self._fitted(tried)[1]
+        return score_series(
+            evaluations, fitter.is_round and not any_shape, bool(fitter.counts(tried).all())
+        )
+
+    def _scores_by_k(self, tried: list[Candidate]) -> tuple[Array, Array]:
+        return self.engine.fitter.counts(self._fitted(tried)[0]), self._scores(tried).score
+
+    def _series(self, wanted: list[Candidate], tried: list[Candidate]) -> Series:
+        engine, fitted = self.engine, self._fitted(tried)[0]
+        candidates, evaluations = self._fitted(wanted)
+        scores = self._scores(tried, self.any_shape).take([fitted.index(one) for one in candidates])
+        too_many = f"a sample has only {engine.capacity} rows"
+        dropped = [
+            (one, engine.fits_of(one).reason() if one in tried else too_many)
+            for one in wanted
+            if one not in candidates
+        ]
+        return Series(engine, candidates, evaluations, scores, dropped)
+
+    def _asking(self, k_values: Array) -> list[Candidate]:
+        return [{self.engine.fitter.count_name or "": k} for k in k_values.tolist()]

@@ -1,1 +1,0 @@
-"""Judging clusters that the user already has."""

@@ -1,0 +1,110 @@
+"""The two scores: one for round clusters, and one for clusters of any shape.
+
+Both were chosen on tables with known classes. Each weight can move over the range beside it, one
+at a time, and the mean adjusted Rand index changes by about 0.01 at most.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import entr
+
+from .._resampling._evaluation import Evaluation, quartiles
+from .._typing import Array
+
+# Below this loss, a more stable cluster is no better. Otherwise lumped clusters would win.
+INSTABILITY_FLOOR = 0.1
+# A cut through flat density has a strip mass of 0.118, and must count against a k even if stable.
+STRIP_WEIGHT = 45.0
+# Stable and tight cuts are coarse ones, so finer ones need a bonus (0.1 to 0.2).
+FINENESS_WEIGHT = 0.15
+# With less, a cluster of 1% of the rows is lumped with another (0.05 to 0.08).
+EVIDENCE_WEIGHT = 0.06
+# It keeps topics of text from being cut into crumbs (1 to 2).
+INSTABILITY_WEIGHT = 1.5
+# Without a silhouette: stability, valleys, links and the share of rows that are not noise.
+STABILITY_WEIGHT, VALLEY_WEIGHT, LINK_WEIGHT, COVERAGE_WEIGHT = 0.5, 0.125, 0.125, 0.75
+# A higher z-score only shows that the clusters are large, and would count against a small one.
+SURE_VALLEY_Z = 8.0
+# Below the first share of the best score, a candidate gets no more samples. At 0.8 some winners
+# are lost. From the second on, it is too close to call on few samples.
+FAR_BEHIND, CLOSE = 0.7, 0.9
+MOST_RIVALS = 3
+
+
+class Scores(NamedTuple):
+    """One entry for each evaluation."""
+
+    evidence: Array
+    evidence_se: Array
+    score: Array
+
+    def take(self, places: Sequence[int]) -> "Scores":
+        return Scores(*(column[list(places)] for column in self))
+
+
+def score_series(evaluations: Sequence[Evaluation], is_round: bool, is_counted: bool) -> Scores:
+    """For one clusterer's evaluations. If it `is_counted`, they go by rising k."""
+    evidence, error = evidence_for(evaluations) if is_counted else np.zeros((2, len(evaluations)))
+    scores = [
+        (round_score if is_round and one.rows.geometry.is_own else shape_score)(one, own)
+        if one.n_clusters > 1 and (one.smallest_cluster > 1 or not is_counted)
+        else 0.0
+        for one, own in zip(evaluations, evidence, strict=True)
+    ]
+    return Scores(evidence, error, np.array(scores))
+
+
+def round_score(one: Evaluation, evidence: float) -> float:
+    exponent = _shared_terms(one, evidence) - INSTABILITY_WEIGHT * one.instability
+    return float(max(one.silhouette, 1e-3) * np.exp(exponent))
+
+
+def shape_score(one: Evaluation, evidence: float) -> float:
+    valley, links = np.nan_to_num([one.valley_z, one.link_ratio])
+    exponent = _shared_terms(one, evidence) - STABILITY_WEIGHT * (1 - one.stability)
+    exponent += VALLEY_WEIGHT * np.arcsinh(min(valley, SURE_VALLEY_Z))
+    exponent -= LINK_WEIGHT * min(links, 1)  # at 1 the rows join up, and more says nothing new
+    return float((1 - one.noise_share) ** COVERAGE_WEIGHT * np.exp(exponent))
+
+
+def weakness(worst_loss: Array | float, strip_mass: Array | float) -> Array:
+    """Low where every cluster comes back and every boundary lies in a gap."""
+    return np.log(worst_loss + INSTABILITY_FLOOR) + STRIP_WEIGHT * np.nan_to_num(strip_mass)
+
+
+def evidence_for(evaluations: Sequence[Evaluation]) -> tuple[Array, Array]:
+    """How much weaker than each k even the best finer one is, and the spread of that.
+
+    One cluster has none, and neither has a k without a finer rival.
+    """
+    losses = np.array([one.worst_cluster_instability for one in evaluations])
+    weak = weakness(losses, np.array([one.strip_mass for one in evaluations]))
+    ends = [quartiles(weakness(one.pair_losses, one.pair_strips))[::2] for one in evaluations]
+    spread = np.array([high - low for low, high in ends]) / 1.35  # as a standard deviation
+    evidence, error = np.zeros((2, len(evaluations)))
+    for at, one in enumerate(evaluations[:-1]):
+        if one.n_clusters > 1:
+            rival = at + 1 + int(weak[at + 1 :].argmin())
+            evidence[at], error[at] = weak[rival] - weak[at], np.hypot(spread[rival], spread[at])
+    return evidence, error
+
+
+def deserve_more_samples(scores: Array, is_first_cut: bool) -> Array:
+    """At first all that are not far behind. Later the best and its rivals, if it has any."""
+    if is_first_cut:
+        return np.flatnonzero(scores >= FAR_BEHIND * scores.max(initial=0))
+    close = close_to_the_best(scores)
+    return close if len(close) > 1 else close[:0]
+
+
+def close_to_the_best(scores: Array) -> Array:
+    """The places of the best score and of its nearest rivals."""
+    best = np.argsort(-scores, kind="stable")[: MOST_RIVALS + 1]
+    return np.sort(best[(scores[best] > 0) & (scores[best] >= CLOSE * scores.max(initial=0))])
+
+
+def _shared_terms(one: Evaluation, evidence: float) -> float:
+    """The entropy of the clusters' sizes is log(k) for equal ones, and near 0 beside a giant."""
+    return FINENESS_WEIGHT * entr(one.shares / one.shares.sum()).sum() + EVIDENCE_WEIGHT * evidence

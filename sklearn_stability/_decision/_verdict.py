@@ -1,0 +1,154 @@
+"""The one verdict on a clustering, whoever made it: separated, overlapping or none."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import squareform
+
+from .._agreement import cut_tree
+from .._measures._one_mode_test import one_mode_p_value
+from .._measures._regions import regions_of
+from .._measures._silhouette import centre_distances
+from .._resampling._evaluation import Evaluation
+from .._typing import Array
+from ._separation import Boundaries, join_unparted, spanning_valleys
+
+# The usual level of a test.
+SIGNIFICANT = 0.05
+# A cluster that loses half of its rows from fit to fit has not come back.
+COMES_BACK = 0.5
+# A cluster or a row with at least this stability is called solid.
+SOLID = 0.8
+# Tightness is tested on the clusters joined into two groups, and into at most this many. Two show
+# a single wide split best, and more show many clusters that lie equally far apart.
+MOST_GROUPS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """A function of one evaluation. Each part is worked out when it is first needed."""
+
+    evaluation: Evaluation
+    seed: int
+    most_references: int
+    level: float = SIGNIFICANT
+
+    @property
+    def structure(self) -> str:
+        if not self.has_structure:
+            return "none"
+        return "separated" if self.is_separated else "overlapping"
+
+    @property
+    def reason(self) -> str:
+        """The first condition for "separated" that fails, as a key of `_wording.REASONS`."""
+        one = self.evaluation
+        if not one.rows.geometry.is_own:
+            return "unknown_distance"
+        if not self.has_structure:
+            return "one_mode"
+        if len(self.owners) < one.n_clusters:
+            return "scattered"
+        if one.cluster_stability.min() < COMES_BACK:
+            return "unstable"
+        return "separated" if self.is_separated else "no_valley"
+
+    @cached_property
+    def has_structure(self) -> bool:
+        """Whether the table beats those with one mode. It is `p_value <= level`, found lazily."""
+        one = self.evaluation
+        if one.n_clusters < 2 or len(self.owners) < 2:
+            return False
+        # Another distance stands in for one that is not known, so the clusters must be firm too.
+        if not one.rows.geometry.is_own and one.stability < SOLID:
+            return False
+        if not self._could_be_separated and self.test(self._everyone, 0, self.level) <= self.level:
+            return True
+        return (self._could_be_separated or bool(self.groups.any())) and self.p_value <= self.level
+
+    @cached_property
+    def is_separated(self) -> bool:
+        """Whether the table has structure, and every cluster comes back and is parted from all."""
+        return self._could_be_separated and self.has_structure
+
+    @cached_property
+    def p_value(self) -> float:
+        if len(self.owners) < 2:
+            return 1.0
+        return self.test(self._everyone, self.deepest_valley(self._everyone), self.level)
+
+    @property
+    def owners(self) -> Array:
+        """The label of each region. A label whose rows lie among those of others has none."""
+        return self._owners_and_regions[0]
+
+    @property
+    def regions(self) -> Array:
+        """Each observation's region."""
+        return self._owners_and_regions[1]
+
+    @property
+    def groups(self) -> Array:
+        """Each region's group. Valleys part the groups."""
+        return self._groups_and_valleys[0]
+
+    @cached_property
+    def boundaries(self) -> Boundaries:
+        one = self.evaluation
+        is_unchanged = np.array_equal(self.regions, one.labels)
+        return Boundaries(one.rows, self.regions, one.links[1] if is_unchanged else None)
+
+    @cached_property
+    def distances(self) -> Array:
+        """Between the centres of the regions."""
+        return centre_distances(self.evaluation.rows, self.regions)
+
+    def deepest_valley(self, some: Array) -> float:
+        """Its z-score, among the groups that these regions belong to. It is 0 for one group."""
+        group, z = self._groups_and_valleys
+        among = np.unique(group[some])
+        return float(spanning_valleys(z[np.ix_(among, among)]).max(initial=0))
+
+    def test(self, some: Array, valley_z: float, level: float, handicap: float = 0) -> float:
+        """The p-value for the hypothesis that the rows of these regions have one mode."""
+        tree = ward_tree(self.distances[np.ix_(some, some)])
+        cuts = []
+        for count in sorted({2, min(len(some), MOST_GROUPS)}):
+            part = np.full(len(self.owners), -1)
+            part[some] = np.unique(cut_tree(tree, count), return_inverse=True)[1]
+            cuts.append(part[self.regions])
+        settings = {"most_references": self.most_references, "seed": self.seed}
+        rows = self.evaluation.rows
+        return one_mode_p_value(rows, cuts, valley_z, level=level, handicap=handicap, **settings)
+
+    @property
+    def _everyone(self) -> Array:
+        return np.arange(len(self.owners))
+
+    @cached_property
+    def _could_be_separated(self) -> bool:
+        one = self.evaluation
+        return bool(
+            one.n_clusters > 1
+            and one.rows.geometry.is_own
+            and one.cluster_stability.min() >= COMES_BACK
+            and len(self.owners) == one.n_clusters
+            and self.boundaries.part_all
+        )
+
+    @cached_property
+    def _owners_and_regions(self) -> tuple[Array, Array]:
+        found = regions_of(self.evaluation.rows, self.evaluation.labels)
+        is_owner = np.bincount(found) > 0
+        return np.flatnonzero(is_owner), (np.cumsum(is_owner) - 1)[found]
+
+    @cached_property
+    def _groups_and_valleys(self) -> tuple[Array, Array]:
+        return join_unparted(self.boundaries)
+
+
+def ward_tree(distances: Array) -> Array:
+    """The two children of each merger, in Ward's tree over some points."""
+    return linkage(squareform(distances, checks=False), "ward")[:, :2].astype(np.intp)

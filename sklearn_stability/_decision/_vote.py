@@ -1,0 +1,56 @@
+"""Letting the candidates of a search vote: the best is the one that the good ones agree with most.
+
+Scores of different clusterers are only roughly comparable, so the highest often belongs to an
+extreme. The clustering that is nearest to all of them, by their weight, hedges against that.
+"""
+
+import numpy as np
+
+from .._agreement import adjusted_rand_index
+from .._kernels._contingency import tables_with
+from .._measures._stability import rival_support
+from .._typing import Array
+from ._scores import MOST_RIVALS
+
+# A candidate's weight is its score to this power. So one with 70% of the best score, which gets
+# no more samples, has a twentieth of the weight.
+SHARPNESS = 8
+# A separated candidate's weight counts so many times, so that no vote overrules plain clusters.
+SEPARATED_WEIGHT = 3.0
+# Lighter voters than these change no result, and would make the cost quadratic in a large grid.
+MOST_VOTERS = 30
+
+
+def weights_of(scores: Array, is_separated: Array | bool = False) -> Array:
+    """They add up to 1, unless no candidate has a score."""
+    weights = (scores / (scores.max() or 1)) ** SHARPNESS * np.where(
+        is_separated, SEPARATED_WEIGHT, 1
+    )
+    weights[np.argsort(-weights, kind="stable")[MOST_VOTERS:]] = 0
+    return weights / (weights.sum() or 1)
+
+
+def votes(labels: Array, scores: Array, is_separated: Array, row_weight: Array) -> Array:
+    """Each candidate's weighted mean adjusted Rand index with all. `labels` has a row for each."""
+    weights, found = weights_of(scores, is_separated), np.zeros(len(scores))
+    voters, labels = np.flatnonzero(weights), np.ascontiguousarray(labels, dtype=np.int32)
+    theirs, k = labels[voters], labels[voters].max(initial=0) + 1
+    for at in np.flatnonzero(scores > 0):  # noise counts as one more cluster
+        tables = tables_with(labels[at], theirs, max(k, labels[at].max() + 1), row_weight)
+        rows, columns = (np.square(tables.sum(axis=axes)).sum(axis=-1) for axes in (1, 2))
+        cells = np.einsum("vij,vij->v", tables, tables)
+        found[at] = weights[voters] @ adjusted_rand_index(rows, columns, cells, row_weight)
+    return np.maximum(found, 0)
+
+
+def row_support(labels: Array, of_candidates: Array, scores: Array, chosen: int) -> Array:
+    """How well the best rivals of the choice, by their weight, agree on each row's cluster."""
+    rivals = np.argsort(-scores, kind="stable")[: MOST_RIVALS + 2]
+    rivals = rivals[(rivals != chosen) & (scores[rivals] > 0)]
+    if not len(rivals) or not labels.any():
+        return np.ones(len(labels))
+    weights = weights_of(scores[rivals])
+    found = sum(
+        w * rival_support(labels, of_candidates[at]) for w, at in zip(weights, rivals, strict=True)
+    )
+    return np.minimum(found, 1)

@@ -1,3 +1,0 @@
-from .._typing import Array
-
-def match_tables(tables: Array) -> tuple[Array, Array, Array]: ...

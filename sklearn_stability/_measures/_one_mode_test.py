@@ -1,0 +1,110 @@
+"""The one test: could these rows, which some clusters cut so well, have a single mode?
+
+Its statistic is the best of a few z-scores: the tightness of each given cut, and the deepest
+valley. Reference tables with one mode are cut by k-means, and get the same statistic.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._data._members import Members
+from .._data._working_set import WorkingSet
+from .._kernels._kmeans import fit_path, label_path, refine
+from .._kernels._rows import DenseRows, Rows
+from .._typing import Array
+from ._references import OneMode
+from ._valleys import boundaries
+
+# A clusterer that looks for gaps finds valleys of this z-score by chance. Only the excess counts.
+CHANCE_VALLEY_Z = 1.5
+# References never fit exactly, and on many rows any misfit would be significant. So a cut must
+# beat them by this share of the variance between its clusters. At 0.1 close clusters are lost.
+ALLOWANCE = 0.05
+# K-means may polish a cut while this share of each cluster stays: twice as many rows as leave.
+# Without that, the poor optimum of a clusterer on a wide table would hide true clusters.
+MUST_STAY = 2 / 3
+# So many references give the statistic its scale. No further one will reach PLAIN_Z on it.
+FEWEST_REFERENCES, PLAIN_Z = 10, 4.0
+# With fewer independent rows than this, only a valley can count.
+FEW_ROWS = 20
+
+
+def one_mode_p_value(
+    rows: WorkingSet,
+    cuts: Sequence[Array],
+    valley_z: float,
+    *,
+    level: float,
+    most_references: int,
+    seed: int,
+    handicap: float = 0,
+) -> float:
+    """The share of references that are cut as well, or 0 where plainly none would be.
+
+    Each of the `cuts`, from coarse to fine, labels the same rows of the working set, and has -1
+    elsewhere. `handicap` is added to the logarithm of the variance within their clusters. Drawing
+    stops once the p-value cannot end at or below `level` (Besag and Clifford, 1991).
+    """
+    depth, rng = valley_z - CHANCE_VALLEY_Z, np.random.default_rng(seed)
+    if depth >= PLAIN_Z:
+        return 0.0
+    eligible = np.flatnonzero(rows.is_kept & ~rows.is_added & (cuts[0] >= 0))
+    if not len(eligible):
+        return 1.0
+    one_mode = OneMode(rows, eligible, rng)
+    table, k_values = one_mode.table, np.array([cut.max() + 1 for cut in cuts])
+    if not table.size:
+        return 1.0
+    own = np.array([_log_cost(table, cut[one_mode.index]) for cut in cuts]) + handicap
+    # Where no tightness is measured, the data and the references all get a z-score of 0.
+    is_measured = len(table) >= np.maximum(FEW_ROWS, 2 * k_values)
+    costs, depths, n_as_good = list[Array](), list[float](), 0
+    while len(costs) < most_references:
+        cost, valley = _cut_by_kmeans(one_mode.draw(rng), k_values, int(rng.integers(2**31)))
+        costs.append(cost)
+        depths.append(valley - CHANCE_VALLEY_Z)
+        if len(costs) < min(FEWEST_REFERENCES, most_references):
+            continue
+        found = np.array([own + ALLOWANCE * (1 - np.exp(np.mean(costs, axis=0))), *costs])
+        lead = (_z_scores(found[0], found[1:]) * is_measured).max()
+        if lead >= PLAIN_Z and len(costs) >= FEWEST_REFERENCES:
+            return 0.0
+        # The data shares in the scale here, so that it and the references are exchangeable.
+        tightness = (_z_scores(found, found) * is_measured).max(axis=1)
+        statistic = np.maximum(tightness, [depth, *depths])
+        n_as_good = int(np.sum(statistic[1:] >= statistic[0]))
+        if 1 + n_as_good > level * (1 + most_references):
+            break
+    return (1 + n_as_good) / (1 + len(costs))
+
+
+def _z_scores(costs: Array, scale: Array) -> Array:
+    return (scale.mean(axis=0) - costs) / (scale.std(axis=0) + 1e-9)
+
+
+def _log_cost(table: Array, labels: Array) -> float:
+    """The logarithm of the share of the variance that lies within the clusters."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    members = Members(labels, np.arange(len(labels)), np.ones(len(labels)))
+    centres, rows = members.means(table), _rows(table)
+    polished = refine(rows, centres, 100, 1e-4)[0]
+    moved = label_path(rows, polished, [len(centres)])[0]
+    if np.mean(np.bincount(labels, moved == labels) / members.sizes) >= MUST_STAY:
+        centres, labels = polished, moved
+    return float(np.log(np.square(table - centres[labels]).sum() / np.vdot(table, table) + 1e-12))
+
+
+def _cut_by_kmeans(table: Array, k_values: Array, seed: int) -> tuple[Array, float]:
+    """`_log_cost` at each k, and the z-score of the valley at the first."""
+    centres, costs, _ = fit_path(_rows(table), k_values, 1, True, 100, 1e-4, seed)
+    coarse = centres[: k_values[0]]
+    scores = coarse @ table.T - np.square(coarse).sum(axis=1)[:, None] / 2
+    valley = boundaries(scores, k_values[:1], np.ones(len(table)))[0, 1]
+    return np.log(costs / np.vdot(table, table) + 1e-12), float(valley)
+
+
+def _rows(table: Array) -> Rows:
+    """The tables here are centred, and their values are at most about 1."""
+    n_rows, n_columns = table.shape
+    return DenseRows(table, np.arange(n_rows), np.ones(n_rows), np.zeros(n_columns), 1.0)

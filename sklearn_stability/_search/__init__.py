@@ -1,1 +1,0 @@
-"""Choosing the clusterer and its settings."""

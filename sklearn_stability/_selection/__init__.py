@@ -1,1 +1,0 @@
-"""Choosing among candidates, from the fits that the engine made."""
