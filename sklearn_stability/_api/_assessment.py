@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._decision._joining import Joining
-from .._decision._verdict import Verdict
+from .._decision._verdict import SIGNIFICANT, Verdict
 from .._decision._wording import REASONS, warn_if_few_groups
 from .._measures._stability import sample_stability
 from .._parallel import serial_blas
@@ -124,7 +124,7 @@ def assess_clustering(
         raise_if_all_failed([engine.fits_of({})])
     if evaluation is None:
         raise ValueError(f"Most fits of the estimator failed, with {engine.fits_of({}).reason()}")
-    warn_once_each(engine.warned([{}]))
+    warn_once_each(engine.fits_of({}).warned)
     if not rows.geometry.is_own:
         warn(
             "The estimator's distance is not known, so the p-value and the valleys use Gower's "
@@ -138,10 +138,10 @@ def assess_clustering(
     of_rows[used] = sample_stability(codes[used], evaluation.fits, rows, engine.extension)
     of_rows[codes < 0] = np.nan
     joining = Joining(verdict, names, codes[used], engine.extension)
-    splits, p_values, tested = joining.splits()
-    groups = verdict.groups * verdict.has_structure
+    merged = joining.groups(lambda split: split.is_separated)
+    tested = joining.groups(lambda split: split.is_separated or split.p_value <= SIGNIFICANT)
     merged_labels, tested_labels = values.copy(), values.copy()
-    merged_labels[codes >= 0], tested_labels[codes >= 0] = map(joining.labels, (groups, tested))
+    merged_labels[codes >= 0], tested_labels[codes >= 0] = map(joining.labels, (merged, tested))
     return ClusterAssessment(
         joining.reported(verdict.p_value),
         verdict.structure,
@@ -151,9 +151,9 @@ def assess_clustering(
             "stability": np.pad(
                 evaluation.cluster_stability, (0, len(names) - evaluation.n_clusters)
             ),
-            "nearest": names[joining.nearest()],
-            "is_separated": joining.is_alone(groups),
-            "p_value": p_values,
+            "nearest": names[joining.nearest(merged)],
+            "is_separated": joining.is_alone(merged),
+            "p_value": joining.p_values(),
         },
         of_rows,
         codes,
@@ -161,7 +161,7 @@ def assess_clustering(
         refitted_by,
         n_resamples,
         n_references,
-        splits,
+        joining.table(),
         tested_labels,
         REASONS[verdict.reason],
     )

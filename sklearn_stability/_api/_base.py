@@ -26,7 +26,6 @@ from .._resampling._evaluation import Evaluation
 from .._resampling._fitters import fitter_for
 from .._storage import StoredEstimator
 from .._typing import Array, Estimator, Seed, Table
-from .._warnings import warn_once_each
 from .._wrapped._fitting import fit_labels
 from .._wrapped._own_metric import as_precomputed
 from .._wrapped._pipelines import handed_to, metric_of, steps_of
@@ -158,7 +157,6 @@ class BaseStabilitySearch(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
         rows, labels, chosen = engine.rows, final.labels, choice.as_delivered(at)
         if as_one:
             labels, chosen = np.zeros(len(labels), dtype=np.intp), Evaluation.of_one_cluster(rows)
-        warn_once_each(final.warned)
         self.structure_, self.verdict_ = decision.structure, decision.verdict
         self.reason_, self.best_estimator_, self.labels_ = (
             REASONS[decision.reason],

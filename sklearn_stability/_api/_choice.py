@@ -1,6 +1,7 @@
 """From evaluated candidates to a delivered one, whose own labels the finding is about."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from .._decision._verdict import SIGNIFICANT, Verdict
 from .._resampling._evaluation import Evaluation
 from .._resampling._final_fit import FinalFit, fit_final
 from .._typing import Array
+from .._warnings import warn_once_each
 from ._rounds import Series
 
 # The fewest references with which each of the N_LEVELS finalists can reach its share of the level.
@@ -78,6 +80,17 @@ class Choice:
         """Its evaluation, with the labels of that fit."""
         one, codes = self.evaluations[at], encode_clusters(self.final(at).labels)
         return replace(one, labels=codes[one.rows.rows], least_clusters=int(codes.max()) + 1)
+
+    @contextmanager
+    def warning_once(self) -> Iterator[None]:
+        """At the end, give each kind of warning from the candidates' fits once."""
+        try:
+            yield
+        finally:
+            held = [one for final in self._finals.values() for one in final.warned]
+            for engine, candidate in zip(self.engines, self.candidates, strict=True):
+                held += engine.fits_of(candidate).warned
+            warn_once_each(held)
 
     def columns(self, *names: str) -> dict[str, Array]:
         """Measures of each candidate, with its evidence and whether it is separated."""

@@ -64,7 +64,6 @@ def try_families(
         done.append(series)
         members = family.members or dict(enumerate(series.candidates, len(params)))
         params += [] if family.members else [family.params | own for own in series.candidates]
-        warned += series.engine.warned(series.candidates)
         for place, own in members.items():
             if own in series.candidates:
                 entries[place] = series, series.candidates.index(own)

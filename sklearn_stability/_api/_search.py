@@ -208,7 +208,8 @@ class StabilitySearch(BaseStabilitySearch):
             warn_once_each(tried.warned)
             if self.dropped_:
                 warn(describe_failures(tried.params, self.dropped_))
-            self._choose(tried, reach)
+            with tried.choice.warning_once():
+                self._choose(tried, reach)
         return self
 
     def predict(self, X: Table, **params: Any) -> Array:

@@ -26,7 +26,7 @@ from .._resampling._plan import planned
 from .._resampling._sample_settings import COUNTS_OF_ROWS
 from .._typing import Array, Estimator, Seed, Table
 from .._validation import all_or_nothing, check_option
-from .._warnings import warn, warn_once_each
+from .._warnings import warn
 from .._wrapped._dataset import make_dataset
 from .._wrapped._pipelines import handed_to, last_step
 from .._wrapped._slips import naming_columns
@@ -215,8 +215,9 @@ class StabilityKSelector(TransformerMixin, BaseStabilitySearch):
             # The default estimator and range drop only what the data plainly cannot hold.
             if self.dropped_ and (self.estimator is not None or k_values is not None):
                 warn(describe_dropped(self.dropped_))
-            warn_once_each(series.engine.warned(series.candidates))
-            self._choose(Choice([(series, at) for at in range(len(series.candidates))]))
+            choice = Choice([(series, at) for at in range(len(series.candidates))])
+            with choice.warning_once():
+                self._choose(choice)
 
         if self.structure_ == "none":
             warn_if_few_groups(rows)

@@ -28,7 +28,7 @@ def equal_rows(features: Matrix, metric: Metric, apart: list[Array]) -> tuple[Ar
     """
     first = place = np.arange(features.shape[0])
     if features.dtype == object:
-        order = np.lexsort([*apart, *features.astype(str).T])
+        order = np.lexsort([first, *apart, *features.astype(str).T])
         return order, np.argsort(order)
     prints = fingerprints(features)
     for codes in apart:

@@ -1,13 +1,14 @@
 """From a verdict on regions back to the user's own labels: the splits, and labels to join."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .._measures._stability import Extension
 from .._typing import Array
-from ._splits import tested_splits
-from ._verdict import SIGNIFICANT, Verdict
+from ._splits import Split, tested_splits
+from ._verdict import Verdict
 
 SPLIT_COLUMNS = {
     "left": object,
@@ -30,6 +31,9 @@ class Joining:
         self.has_region = np.isin(np.arange(len(names)), owners)
         self.host = np.zeros(len(names), dtype=np.intp)
         self.host[owners] = np.arange(len(owners))
+        self.splits = [
+            one._replace(p_value=self.reported(one.p_value)) for one in tested_splits(verdict)
+        ]
         for label in np.flatnonzero(~self.has_region):
             among = verdict.regions[verdict.evaluation.labels == label]
             self.host[label] = np.bincount(among, minlength=1).argmax()
@@ -52,27 +56,36 @@ class Joining:
         largest = np.where(groups[:, None] == groups, self.sizes[owners], -1).argmax(axis=1)
         return self.names[owners[largest]][regions[is_member]]
 
-    def nearest(self) -> Array:
+    def nearest(self, groups: Array) -> Array:
         """For each label, the one with the weakest valley in its own group, or else the closest."""
         verdict, owners = self.verdict, self.verdict.owners
         if len(owners) < 2:
             return np.where(self.has_region, np.argmin(self.has_region), owners[0])
         z, closest = verdict.boundaries.valleys
-        is_mate = (verdict.groups[:, None] == verdict.groups) & ~np.eye(len(z), dtype=bool)
+        is_mate = (groups[:, None] == groups) & ~np.eye(len(z), dtype=bool)
         weakest = np.where(is_mate, np.nan_to_num(z, posinf=1e300), np.inf).argmin(axis=1)
         of_regions = np.where(is_mate.any(axis=1), weakest, closest)
         return owners[np.where(self.has_region, of_regions[self.host], self.host)]
 
-    def splits(self) -> tuple[dict[str, Array], Array, Array]:
-        """The table of splits, each label's p-value, and the groups that the splits leave."""
+    def groups(self, stands: Callable[[Split], bool]) -> Array:
+        """Each region's group, if it is joined below every split that does not stand."""
+        groups = np.zeros(len(self.verdict.owners), dtype=np.intp)
+        for number, split in enumerate(filter(stands, self.splits), 1):
+            groups[split.right] = number
+        return groups
+
+    def p_values(self) -> Array:
+        """For each label, that of the split which sets it apart."""
+        found = np.ones(len(self.names))
+        for left, right, p_value, _ in self.splits:
+            found[self.verdict.owners[np.append(left, right)]] = p_value
+        return found
+
+    def table(self) -> dict[str, Array]:
+        """The splits, in the user's own names."""
         owners, entries = self.verdict.owners, list[tuple[Any, ...]]()
-        p_values, groups = np.ones(len(self.names)), np.zeros(len(owners), dtype=np.intp)
-        for left, right, p_value, is_separated in tested_splits(self.verdict):
-            p_values[owners[np.append(left, right)]] = p_value = self.reported(p_value)
-            if is_separated or p_value <= SIGNIFICANT:
-                groups[right] = groups.max() + 1
-            sides = (np.flatnonzero(np.isin(self.host, side)) for side in (left, right))
-            entries.append((*sides, p_value, is_separated))
+        for left, right, *rest in self.splits:
+            entries.append((*(np.flatnonzero(np.isin(self.host, s)) for s in (left, right)), *rest))
         # A label without a region hangs beside its host, and nothing sets it apart.
         guests = np.flatnonzero(~self.has_region)
         for place, guest in enumerate(guests):
@@ -94,4 +107,4 @@ class Joining:
         table: dict[str, Array] = {
             name: np.fromiter(values, kind, len(rows)) for (name, kind), values in columns
         }
-        return table, p_values, groups
+        return table

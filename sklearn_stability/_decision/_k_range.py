@@ -41,9 +41,11 @@ def gaps_beside_the_best(k: Array, scores: Array) -> Array:
 
 
 def is_beaten(k: Array, scores: Array, last: int) -> bool:
-    """Whether the last candidate is the best, and one of the `k` beyond it is better still."""
+    """Whether the last candidate is the best, and the score still rises to the `k` beyond it."""
     within, beyond = scores[k <= last], scores[k > last]
-    return bool(0 < within[-1] == within.max() < beyond.max(initial=0))
+    return bool(0 < within[-1] == within.max() < beyond.max(initial=0)) and is_rising(
+        k, scores, last
+    )
 
 
 def is_outnumbered(last: int, of_fits: int, of_fine_cuts: int, n_islands: int) -> bool:

@@ -8,13 +8,12 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from .._data._working_set import WorkingSet
 from .._measures._links import SEPARATE_LINKS, link_ratios
-from .._measures._one_mode_test import CHANCE_VALLEY_Z
-from .._measures._valleys import valleys_between
+from .._measures._valleys import MIN_VALLEY_Z, valleys_between
 from .._typing import Array
 
-# Taken together, the valleys need this z-score. One boundary in one mode reaches it about once in
-# a thousand. At 2, HDBSCAN's clusters in noise pass a few times in a hundred.
-MIN_VALLEY_Z = 3.0
+# Each valley must be deeper than this, and all together must reach MIN_VALLEY_Z. From 1 to 2 the
+# repair of measured tables changes by 0.02, and at 2 small true clusters are joined.
+SLIGHT_VALLEY_Z = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,14 +22,11 @@ class Boundaries:
 
     rows: WorkingSet
     regions: Array
-    known_links: Array | None = None
+    known_links: tuple[float, Array] | None = None
 
     @cached_property
-    def are_linked(self) -> Array:
-        links = self.known_links
-        return (
-            link_ratios(self.rows, self.regions)[1] if links is None else links
-        ) >= SEPARATE_LINKS
+    def links(self) -> tuple[float, Array]:
+        return self.known_links or link_ratios(self.rows, self.regions)
 
     @cached_property
     def valleys(self) -> tuple[Array, Array]:
@@ -38,12 +34,13 @@ class Boundaries:
 
     @cached_property
     def unparted(self) -> Array:
-        return unparted_pairs(self.valleys[0], self.are_linked)
+        return unparted_pairs(self.valleys[0], *self.links)
 
     @property
     def part_all(self) -> bool:
         # Links are quicker to count than valleys.
-        return not self.are_linked.any() and not self.unparted.any()
+        most_links = max(self.links[0] / 2, self.links[1].max())
+        return bool(most_links < SEPARATE_LINKS and not self.unparted.any())
 
 
 def spanning_valleys(z: Array) -> Array:
@@ -55,16 +52,18 @@ def spanning_valleys(z: Array) -> Array:
     return z[minimum_spanning_tree(rising).nonzero()]
 
 
-def unparted_pairs(z: Array, are_linked: Array) -> Array:
-    """Which two clusters no valley parts, given each pair's z-score and whether its rows join up.
+def unparted_pairs(z: Array, links_in_all: float, links: Array) -> Array:
+    """Which two clusters no valley parts, given each pair's z-score and link ratio.
 
-    If each valley beats chance but all are slight, the slightest does not count.
+    If each pair passes but not all of them together, the one with the slightest valley fails. A
+    cluster has two sides, so in all it may have twice the links that it has to one neighbour.
     """
-    unparted = are_linked | (z <= CHANCE_VALLEY_Z)
+    unparted = (links >= SEPARATE_LINKS) | (z <= SLIGHT_VALLEY_Z)
     if unparted.any():
         return unparted
     spanning = spanning_valleys(z)
-    return (z == z.min()) & (spanning.sum() < MIN_VALLEY_Z * np.sqrt(len(spanning)))
+    is_deep = spanning.sum() > MIN_VALLEY_Z * np.sqrt(len(spanning))
+    return (z == z.min()) & (not is_deep or links_in_all >= 2 * SEPARATE_LINKS)
 
 
 def join_unparted(boundaries: Boundaries) -> tuple[Array, Array]:

@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
+from .._measures._valleys import MIN_VALLEY_Z
 from .._typing import Array
 from ._verdict import Verdict, ward_tree
 
@@ -33,9 +35,13 @@ def tested_splits(verdict: Verdict) -> Iterator[Split]:
     k, rows = len(verdict.owners), verdict.evaluation.rows
     if k < 2:
         return
-    groups, distances = verdict.groups * verdict.has_structure, verdict.distances
-    # Regions join within their groups first, so the separated splits are the top of the tree.
-    tree = ward_tree(distances + (groups[:, None] != groups) * (k * distances.max() + 1e-300))
+    groups, z = verdict.groups, verdict.valleys_of_groups
+    # Regions join first where no valley parts them, and then across slight ones. So the deep
+    # valleys are the top of the tree.
+    wholes = connected_components(z <= MIN_VALLEY_Z)[1][groups]
+    tier = (groups[:, None] != groups) * (1.0 + k * (wholes[:, None] != wholes))
+    tree = ward_tree(verdict.distances + tier * (k * verdict.distances.max() + 1e-300))
+    are_all_parted = verdict.has_structure and len(z) == k
     below = [np.array([leaf]) for leaf in range(k)]
     for left, right in tree:
         below.append(np.sort(np.append(below[left], below[right])))
@@ -49,5 +55,7 @@ def tested_splits(verdict: Verdict) -> Iterator[Split]:
         elif of_parent <= verdict.level:
             own = verdict.test(some, verdict.deepest_valley(some), verdict.level * part, HANDICAP)
             p_value = max(of_parent, min(own / part, 1.0))
-        yield Split(below[left], below[right], p_value, len(set(groups[some])) > 1)
+        # Joining picks the best of many boundaries, so a valley that is left must be significant.
+        is_separated = are_all_parted or (len(set(groups[some])) > 1 and p_value <= verdict.level)
+        yield Split(below[left], below[right], p_value, is_separated)
         due += [(kid, p_value) for kid in (left, right) if kid >= k]

@@ -21,9 +21,9 @@ SIGNIFICANT = 0.05
 COMES_BACK = 0.5
 # A cluster or a row with at least this stability is called solid.
 SOLID = 0.8
-# Tightness is tested on the clusters joined into two groups, and into at most this many. Two show
-# a single wide split best, and more show many clusters that lie equally far apart.
-MOST_GROUPS = 10
+# Tightness is tested on the clusters joined into so many groups. Two show a single wide split
+# best, and more show many clusters that lie equally far apart.
+GROUP_COUNTS = (2, 4, 10)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,11 +94,16 @@ class Verdict:
         """Each region's group. Valleys part the groups."""
         return self._groups_and_valleys[0]
 
+    @property
+    def valleys_of_groups(self) -> Array:
+        """The z-score between each two groups."""
+        return self._groups_and_valleys[1]
+
     @cached_property
     def boundaries(self) -> Boundaries:
         one = self.evaluation
         is_unchanged = np.array_equal(self.regions, one.labels)
-        return Boundaries(one.rows, self.regions, one.links[1] if is_unchanged else None)
+        return Boundaries(one.rows, self.regions, one.links if is_unchanged else None)
 
     @cached_property
     def distances(self) -> Array:
@@ -115,7 +120,7 @@ class Verdict:
         """The p-value for the hypothesis that the rows of these regions have one mode."""
         tree = ward_tree(self.distances[np.ix_(some, some)])
         cuts = []
-        for count in sorted({2, min(len(some), MOST_GROUPS)}):
+        for count in np.unique(np.minimum(GROUP_COUNTS, len(some))):
             part = np.full(len(self.owners), -1)
             part[some] = np.unique(cut_tree(tree, count), return_inverse=True)[1]
             cuts.append(part[self.regions])

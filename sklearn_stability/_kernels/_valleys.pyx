@@ -14,7 +14,7 @@ from libc.string cimport memset
 cdef enum:
     BINS_TO_MEAN = 8  # on each side, from the boundary to the cluster's mean
     BINS = 16
-    N_WINDOWS = 6
+    N_WINDOWS = 8
     TAIL_STEPS = 32  # per standard deviation
     TAIL_REACH = 7
 

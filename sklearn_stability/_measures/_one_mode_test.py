@@ -14,10 +14,8 @@ from .._kernels._kmeans import fit_path, label_path, refine
 from .._kernels._rows import DenseRows, Rows
 from .._typing import Array
 from ._references import OneMode
-from ._valleys import boundaries
+from ._valleys import MIN_VALLEY_Z, boundaries
 
-# A clusterer that looks for gaps finds valleys of this z-score by chance. Only the excess counts.
-CHANCE_VALLEY_Z = 1.5
 # References never fit exactly, and on many rows any misfit would be significant. So a cut must
 # beat them by this share of the variance between its clusters. At 0.1 close clusters are lost.
 ALLOWANCE = 0.05
@@ -46,7 +44,7 @@ def one_mode_p_value(
     elsewhere. `handicap` is added to the logarithm of the variance within their clusters. Drawing
     stops once the p-value cannot end at or below `level` (Besag and Clifford, 1991).
     """
-    depth, rng = valley_z - CHANCE_VALLEY_Z, np.random.default_rng(seed)
+    depth, rng = _depth(valley_z), np.random.default_rng(seed)
     if depth >= PLAIN_Z:
         return 0.0
     eligible = np.flatnonzero(rows.is_kept & ~rows.is_added & (cuts[0] >= 0))
@@ -63,7 +61,7 @@ def one_mode_p_value(
     while len(costs) < most_references:
         cost, valley = _cut_by_kmeans(one_mode.draw(rng), k_values, int(rng.integers(2**31)))
         costs.append(cost)
-        depths.append(valley - CHANCE_VALLEY_Z)
+        depths.append(_depth(valley))
         if len(costs) < min(FEWEST_REFERENCES, most_references):
             continue
         found = np.array([own + ALLOWANCE * (1 - np.exp(np.mean(costs, axis=0))), *costs])
@@ -77,6 +75,11 @@ def one_mode_p_value(
         if 1 + n_as_good > level * (1 + most_references):
             break
     return (1 + n_as_good) / (1 + len(costs))
+
+
+def _depth(valley_z: float) -> float:
+    """Slighter valleys do not count: a clusterer can find those where k-means would not."""
+    return valley_z if valley_z > MIN_VALLEY_Z else -np.inf
 
 
 def _z_scores(costs: Array, scale: Array) -> Array:

@@ -10,9 +10,9 @@ from .._data._working_set import WorkingSet
 from .._typing import Array
 from ._margins import centre_scores
 
-# Clusters are round unless neighbours tell this share more of the labels than centres do. Less
-# than that is the neighbours' luck along the boundaries.
-NEIGHBORS_LEAD = 0.03
+# Clusters are round unless centres miss this many times as many labels as neighbours do, and this
+# share more. Less than that is the neighbours' luck along the boundaries.
+MISS_FACTOR, MISS_SHARE = 1.5, 0.01
 
 
 def regions_of(rows: WorkingSet, labels: Array) -> Array:
@@ -47,11 +47,11 @@ def nearest_centres_if_round(rows: WorkingSet, labels: Array) -> Array | None:
     members = np.flatnonzero(rows.counted(labels) & (labels >= 0))
     scores = centre_scores(rows, labels, members, np.arange(len(rows)), labels.max() + 1)[0]
     nearest = scores.argmax(axis=0)
-    by_centres = np.mean(nearest[members] == labels[members])
-    if by_centres + NEIGHBORS_LEAD >= 1:
-        return nearest
-    by_neighbors = np.mean(neighbors_vote(rows, labels, members, own_say=0) == labels[members])
-    return nearest if by_centres + NEIGHBORS_LEAD >= by_neighbors else None
+    excess = np.mean(nearest[members] != labels[members]) - MISS_SHARE
+    if excess > 0:
+        voted = neighbors_vote(rows, labels, members, own_say=0)
+        excess -= MISS_FACTOR * np.mean(voted != labels[members])
+    return nearest if excess <= 0 else None
 
 
 def neighbors_vote(rows: WorkingSet, labels: Array, asked: Array, own_say: float = 1) -> Array:

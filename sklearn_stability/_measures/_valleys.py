@@ -10,6 +10,9 @@ from ._regions import nearest_centres_if_round
 
 # The rows are halved this often. The median z-score then hardly depends on the halves.
 N_HALVINGS = 3
+# One mode shows a valley with this z-score less than once in a hundred, even to a clusterer that
+# looks for gaps. At 2, it does so a few times in a hundred.
+MIN_VALLEY_Z = 3.0
 VALLEY_TEST = {
     # Two clusters are adjacent if the rows between them are this share of the smaller one.
     "adjacent_share": 0.1,
@@ -21,8 +24,17 @@ VALLEY_TEST = {
     # Fewer rows than this leave gaps by chance.
     "min_near_rows": 10.0,
     # In eighths of the way from the boundary to a cluster's mean: how far the valley reaches to
-    # each side, and the half-width of the peaks. The last two suit clusters of unequal size.
-    "windows": [[2, 2, 2], [4, 4, 4], [6, 6, 2], [7, 7, 1], [0, 4, 2], [4, 0, 2]],
+    # each side, and the half-width of the peaks. The last four suit clusters of unequal size.
+    "windows": [
+        [2, 2, 2],
+        [4, 4, 4],
+        [6, 6, 2],
+        [7, 7, 1],
+        [0, 4, 2],
+        [4, 0, 2],
+        [2, 4, 2],
+        [4, 2, 2],
+    ],
 }
 
 

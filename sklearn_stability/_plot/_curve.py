@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._decision._separation import MIN_VALLEY_Z
 from .._decision._verdict import COMES_BACK
+from .._measures._valleys import MIN_VALLEY_Z
 from .._typing import Array, Estimator, Table
 from ._axes import (
     ACCENT,

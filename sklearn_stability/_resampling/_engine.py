@@ -12,7 +12,7 @@ from .._measures._stability import Extension
 from .._parallel import map_in_threads, serial_worker
 from .._typing import Array
 from .._validation import check_memory
-from .._warnings import Warned, held_warnings
+from .._warnings import held_warnings
 from .._wrapped._dataset import Dataset
 from ._dispatch import run_tasks
 from ._draws import MAX_BLOCK, SAMPLINGS, draw_samples
@@ -100,10 +100,6 @@ class Engine:
     def fits_of(self, candidate: Candidate) -> ResampledFits:
         """The fits made so far. None is made twice."""
         return self._fits.setdefault(repr(candidate), ResampledFits())
-
-    def warned(self, candidates: Sequence[Candidate]) -> list[Warned]:
-        """The warnings of these candidates' fits."""
-        return [held for candidate in candidates for held in self.fits_of(candidate).warned]
 
     def _fit(
         self, candidates: Sequence[Candidate], n_samples: int, measure: bool
