@@ -150,7 +150,7 @@ def test_rules_are_in_the_tables_units(values, rules):
 def test_rules_for_random_labels_are_no_better_than_chance():
     """Among so many columns, some fit any labels, even on rows that only helped to choose them."""
     rng = np.random.default_rng(0)
-    clusters = describe_clusters(rng.normal(size=(200, 1500)), np.arange(200) % 10).clusters
+    clusters = describe_clusters(rng.normal(size=(60, 1500)), np.arange(60) % 10).clusters
     assert np.nanmean(clusters["rule_precision"]) < 0.2
     assert clusters["rule_recall"].mean() < 0.2
 
