@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -85,7 +87,7 @@ def test_a_very_long_path_does_not_stall():
 
 
 def test_stalled_iterations_end_in_a_full_decomposition_or_an_error(monkeypatch):
-    monkeypatch.setattr(_lobpcg, "MAX_DENSE_STEPS", 1)
+    monkeypatch.setattr(_solvers, "lanczos", partial(_lanczos.lanczos, max_restarts=1))
     monkeypatch.setattr(_solvers, "LAST_RESORT_RESTARTS", 1)
     monkeypatch.setattr(_inverses, "SHIFT", -1.0)  # makes the factorisation fail
     X, _ = make_moons(400, noise=0.1, random_state=0)
@@ -94,6 +96,6 @@ def test_stalled_iterations_end_in_a_full_decomposition_or_an_error(monkeypatch)
     assert_allclose(clone(model).fit(X).eigenvalues_, linalg.eigvalsh(laplacian)[:4], atol=1e-12)
 
     monkeypatch.setattr(_solvers, "LAST_RESORT_DIRECT_NODES", 0)
-    with pytest.raises(ValueError, match=r"did not converge.*LOBPCG.*factorised.*Lanczos"):
+    with pytest.raises(ValueError, match=r"did not converge.*Lanczos.*factorised.*Lanczos"):
         model.fit(X)
     assert not hasattr(model, "n_features_in_")

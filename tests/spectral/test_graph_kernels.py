@@ -1,26 +1,17 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from sklearn_stability import graph_laplacian, switched_mass
 from sklearn_stability._distances._equal_rows import fingerprints, first_of_each
 from sklearn_stability._kernels._node_groups import aggregate, dense_components
-from sklearn_stability._kernels._symmetric_product import add_symmetric_product
 
 
 def random_graph(n, density):
     edges = sparse.random(n, n, density, random_state=n)
     return (edges + edges.T).tocsr()
-
-
-@pytest.mark.parametrize("n", [1, 3, 4, 9, 70])
-def test_symmetric_product_reads_the_lower_triangle(n):
-    matrix = random_graph(n, 1.0).toarray()
-    x, out = np.random.default_rng(0).standard_normal((n, 8)), np.ones((n, 8))
-    add_symmetric_product(np.tril(matrix), x, out)
-    assert_allclose(out, 1 + matrix @ x, atol=1e-12)
 
 
 @pytest.mark.parametrize("density", [0, 0.01, 0.03, 0.5])

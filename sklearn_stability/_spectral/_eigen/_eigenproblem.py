@@ -10,15 +10,11 @@ from scipy import sparse
 from scipy.linalg.blas import dsymv
 from scipy.sparse.csgraph import breadth_first_order
 
-from ..._kernels._symmetric_product import add_symmetric_product
 from ..._typing import Array, Matrix
 from .._graph._laplacian import assemble
 
 Operator = Callable[[Array], Array]
 Eigenpairs = tuple[Array, Array]
-
-# The dense product takes this many vectors at a time.
-LANES = 8
 
 
 class NotConvergedError(ValueError):
@@ -58,19 +54,6 @@ class Eigenproblem:
         if self.is_sparse:
             return self.matrix @ x
         return self.diagonal * x - self.scale * times_vector(self.affinity, self.scale * x)
-
-    def multiply_rows(self, rows: Array) -> Array:
-        """The product with each of the rows."""
-        if self.is_sparse:
-            return (self.matrix @ rows.T).T
-        product = self.diagonal * rows
-        for start in range(0, len(rows), LANES):
-            part = rows[start : start + LANES]
-            padded, out = np.zeros((2, self.n_nodes, LANES))
-            padded[:, : len(part)] = (self.scale * part).T
-            add_symmetric_product(self.affinity, padded, out)
-            product[start : start + LANES] -= self.scale * out.T[: len(part)]
-        return product
 
 
 def times_vector(symmetric: Matrix, x: Array) -> Array:

@@ -10,6 +10,8 @@ from ._eigenproblem import Eigenpairs, Eigenproblem, NotConvergedError, Operator
 from ._inverses import SHIFT, exact_inverse
 
 MAX_RESTARTS = 50
+# A vector's error is its residual over the gap to the next eigenvalue, which is seldom wider.
+TYPICAL_GAP = 0.1
 # Eigenvalues that agree to this many tolerances may hide further copies.
 SUSPICIOUSLY_CLOSE = 100
 # From SciPy 1.17, ARPACK draws its restarts from a generator, which is unseeded by default.
@@ -28,9 +30,9 @@ def lanczos(
     def flipped(x: Array) -> Array:
         return 3 * x - problem.multiply(x)
 
-    # ARPACK measures residuals against eigenvalues near 3, and a typical gap is 0.1 or less.
-    values, vectors = _with_repeats(flipped, problem.null, 3.0, count, tol / 30, rng, max_restarts)
-    return _verified(problem, 3 - values, vectors, tol)
+    relative = tol * TYPICAL_GAP / 3  # ARPACK measures residuals against eigenvalues near 3
+    values, vectors = _with_repeats(flipped, problem.null, 3.0, count, relative, rng, max_restarts)
+    return verified(problem, 3 - values, vectors, tol)
 
 
 def shift_invert(
@@ -39,15 +41,15 @@ def shift_invert(
     """Converges whatever the eigenvalues, at the price of a factorisation."""
     inverse = exact_inverse(problem.matrix)
     values, vectors = _with_repeats(inverse, problem.null, 1 / SHIFT, count, tol, rng, MAX_RESTARTS)
-    return _verified(problem, 1 / values - SHIFT, vectors, tol)
+    return verified(problem, 1 / values - SHIFT, vectors, tol)
 
 
-def _verified(problem: Eigenproblem, values: Array, vectors: Array, tol: float) -> Eigenpairs:
-    """ARPACK only estimates its residuals, and those of a transformed operator, so measure them."""
-    rows = vectors.T
-    residual = np.linalg.norm(problem.multiply_rows(rows) - values[:, None] * rows, axis=1).max()
+def verified(problem: Eigenproblem, values: Array, vectors: Array, tol: float) -> Eigenpairs:
+    """SciPy's solvers only estimate their residuals, or stop short of `tol`, so measure them."""
+    products = np.column_stack([problem.multiply(vector) for vector in vectors.T])
+    residual = np.linalg.norm(products - values * vectors, axis=0).max()
     if not residual <= max(10 * tol, 1e-6):
-        raise NotConvergedError(f"Lanczos left a residual of {residual:.1e}")
+        raise NotConvergedError(f"an iteration left a residual of {residual:.1e}")
     return values, vectors
 
 

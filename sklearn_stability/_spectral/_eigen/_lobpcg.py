@@ -1,20 +1,22 @@
-"""Eigenpairs by a block iteration, which cannot miss a repeated eigenvalue.
+"""Eigenpairs by LOBPCG (Knyazev, 2001), a block iteration that cannot miss a repeated eigenvalue.
 
-This is LOBPCG (Knyazev, 2001) with two changes from SciPy's. Old directions stay until the basis
-is full, which saves products. And spare vectors, which need not converge, measure the gap to the
-rest of the spectrum, so that the tolerance bounds the error of a vector and not just its residual.
+`lobpcg` is SciPy's. `multigrid` has an iteration of its own, with two changes. Old directions stay
+until the basis is full, which saves products. And spare vectors, which need not converge, measure
+the gap to the rest of the spectrum, so that the tolerance bounds the error of each vector.
 """
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.sparse import linalg as sparse_linalg
 
 from ..._typing import Array
-from ._eigenproblem import LANES, Eigenpairs, Eigenproblem, NotConvergedError, Operator
+from ..._warnings import held_warnings
+from ._eigenproblem import Eigenpairs, Eigenproblem, NotConvergedError, Operator
 from ._inverses import multigrid_inverse
-from ._lanczos import largest_eigenpairs
+from ._lanczos import TYPICAL_GAP, largest_eigenpairs, verified
 
 # After this many steps, a factorisation is the cheaper way on.
-MAX_DENSE_STEPS, MAX_MULTIGRID_STEPS, MAX_SPARSE_STEPS = 30, 150, 300
+MAX_STEPS = 150
 BLOCKS_IN_BASIS = 6
 SPARE_TOLERANCE, START_NOISE = 0.03, 0.03
 # Rounding leaves residuals of about this size.
@@ -22,11 +24,24 @@ SMALLEST_RESIDUAL = 1e-13
 
 
 def lobpcg(problem: Eigenproblem, count: int, tol: float, rng: np.random.Generator) -> Eigenpairs:
-    """From a random start, with no preconditioner. Made for dense kernels, which decay fast."""
-    width = LANES * (count // LANES + 1)
-    start = rng.standard_normal((problem.n_nodes, width))
-    max_steps = MAX_SPARSE_STEPS if problem.is_sparse else MAX_DENSE_STEPS
-    return _iterate(problem.multiply_rows, problem.null, start, None, count, tol, max_steps)
+    """Slower than Lanczos on the graphs that we timed, so it runs only on request."""
+    operator = sparse_linalg.LinearOperator(
+        problem.affinity.shape, lambda x: problem.multiply(x.ravel()), dtype=float
+    )
+    start = rng.standard_normal((problem.n_nodes, count))
+    try:
+        with held_warnings():  # of stopping short, which `verified` sees
+            values, vectors = sparse_linalg.lobpcg(
+                operator,
+                start,
+                Y=problem.null,
+                tol=tol * TYPICAL_GAP,
+                maxiter=MAX_STEPS,
+                largest=False,
+            )
+    except ValueError as error:
+        raise NotConvergedError(f"LOBPCG stopped ({error})") from error
+    return verified(problem, values, vectors, tol)
 
 
 def multigrid(
@@ -45,38 +60,26 @@ def multigrid(
     start = lift @ largest_eigenpairs(coarse_inverse, lift.T @ null, width, 1e-2, rng)[1]
     # In a very regular graph, an eigenvector can be orthogonal to all the coarse ones.
     start += rng.standard_normal(start.shape) * (START_NOISE / np.sqrt(len(start)))
-    values, vectors = _iterate(
-        _row_by_row(matrix.dot), null, start, _row_by_row(inverse), count, tol, MAX_MULTIGRID_STEPS
-    )
+    values, vectors = _iterate(matrix.dot, null, start, inverse, count, tol)
     return values, vectors[place]
 
 
-def _row_by_row(operator: Operator) -> Operator:
-    return lambda rows: np.array([operator(row) for row in rows])
-
-
 def _iterate(
-    multiply: Operator,
-    null: Array,
-    start: Array,
-    inverse: Operator | None,
-    count: int,
-    tol: float,
-    max_steps: int,
+    multiply: Operator, null: Array, start: Array, inverse: Operator, count: int, tol: float
 ) -> Eigenpairs:
-    # Vectors are rows here, also for both operators, so that a part of the basis is contiguous.
+    # Vectors are rows here, so that a part of the basis is contiguous.
     null, directions, width = np.ascontiguousarray(null.T), start.T.copy(), start.shape[1]
     basis, images = np.empty((2, BLOCKS_IN_BASIS * width, len(start)))
     projected = np.zeros((len(basis), len(basis)))
     size, previous = 0, np.zeros((0, width))
     open_ = np.ones(width, dtype=bool)
-    for _ in range(max_steps):
+    for _ in range(MAX_STEPS):
         directions = _orthonormal(directions, null, basis[:size])
         if not len(directions):
             break
         new = slice(size, size + len(directions))
         size = new.stop
-        basis[new], images[new] = directions, multiply(directions)
+        basis[new], images[new] = directions, [multiply(row) for row in directions]
         images[new] -= (images[new] @ null.T).dot(null)
         projected[new, :size] = images[new] @ basis[:size].T
         projected[:size, new] = projected[new, :size].T
@@ -88,15 +91,13 @@ def _iterate(
         residuals = _lengths(directions)
         # Without a gap, settle for a share of the distance to 0 or to 1, where eigenvalues crowd.
         gaps = np.maximum(values[-1] - values, 0.01 * np.minimum(values, np.abs(1 - values)))
-        if inverse is None:
-            open_ = residuals > tol * gaps
-        else:
-            # A preconditioned residual is close to the error itself, if the gap is wide.
-            directions[open_] = inverse(directions[open_])
-            directions -= (directions @ null.T).dot(null)
-            allowed = tol * gaps
-            allowed[count:] = SPARE_TOLERANCE * values[-1]
-            open_ &= _lengths(directions) * values[-1] > allowed
+        # A preconditioned residual is close to the error itself, if the gap is wide.
+        for row in np.flatnonzero(open_):
+            directions[row] = inverse(directions[row])
+        directions -= (directions @ null.T).dot(null)
+        allowed = tol * gaps
+        allowed[count:] = SPARE_TOLERANCE * values[-1]
+        open_ &= _lengths(directions) * values[-1] > allowed
         open_ &= residuals > SMALLEST_RESIDUAL
         if not open_[:count].any():
             return values[:count], vectors[:count].T
@@ -109,7 +110,7 @@ def _iterate(
             projected[:size, :size] = kept @ projected[:old, :old] @ kept.T
             mixes = kept @ mixes
         previous, directions = mixes, directions[open_]
-    raise NotConvergedError(f"LOBPCG stopped at a residual of {residuals[:count].max():.1e}")
+    raise NotConvergedError(f"multigrid stopped at a residual of {residuals[:count].max():.1e}")
 
 
 def _lengths(rows: Array) -> Array:

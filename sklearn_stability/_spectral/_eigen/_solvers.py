@@ -19,8 +19,8 @@ DIRECT_NODES, DIRECT_NODES_PER_VECTOR = 150, 8
 # Factorising is fastest if the graph's widest front is narrow. Several vectors may share a wider
 # one if the graph is like a planar one, whose squared front is some tens of times its nodes.
 NARROW_FRONT, PLANAR, MOST_SHARING_VECTORS = 200, 60, 15
-# Beyond these sizes a factorisation takes more than about a second, and waits until others fail.
-FACTORED_PLANAR_NODES, FACTORED_DENSE_NODES = 100_000, 3000
+# Beyond this size a factorisation takes more than about a second, and waits until others fail.
+FACTORED_PLANAR_NODES = 100_000
 # Multigrid beats Lanczos on a graph that is at least this many fronts deep.
 DEEP = 8
 LAST_RESORT_RESTARTS, LAST_RESORT_DIRECT_NODES = 600, 4000
@@ -60,7 +60,7 @@ def smallest_eigenpairs(
 
 def _methods(problem: Eigenproblem, count: int, solver: str | None) -> list[Method]:
     """The methods to try, the most promising first."""
-    methods: list[Method] = [lobpcg, shift_invert]
+    methods: list[Method] = [lanczos, shift_invert]
     if problem.is_sparse:
         front, n_nodes = problem.sweep.front, problem.n_nodes
         planar = front**2 <= PLANAR * n_nodes and n_nodes <= FACTORED_PLANAR_NODES
@@ -70,12 +70,10 @@ def _methods(problem: Eigenproblem, count: int, solver: str | None) -> list[Meth
             methods = [multigrid, shift_invert]
         else:
             methods = [lanczos, multigrid, shift_invert]
-    elif problem.n_nodes > FACTORED_DENSE_NODES:
-        methods = [lobpcg, lanczos, shift_invert]
     methods.append(partial(lanczos, max_restarts=LAST_RESORT_RESTARTS))
     if solver is None:
         return methods
-    arpack = lanczos if methods[0] in (lanczos, lobpcg) else shift_invert
+    arpack = lanczos if methods[0] is lanczos else shift_invert
     chosen: dict[str, Method] = {"arpack": arpack, "lobpcg": lobpcg, "amg": multigrid}
     return list(dict.fromkeys([chosen[solver], *methods]))
 
