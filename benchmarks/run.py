@@ -15,6 +15,8 @@ BENCHMARKS = [
     "laplacian_kernel",
     "one_fit_limit",
     "one_fit_accuracy",
+    "preprocessing",
+    "description",
     "choosing_k",
     "accuracy",
 ]

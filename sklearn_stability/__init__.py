@@ -11,13 +11,18 @@ from ._api._selector import StabilityKSelector
 from ._asymptotics._limit import asymptotic_instability
 from ._centroids._bregman import BregmanKMeans
 from ._centroids._kernel_kmeans import KernelKMeans
+from ._description._describe import describe_clusters
+from ._description._result import ClusterDescription
 from ._migration import FORMER_MODULES
 from ._plot._clusters import ClusterStabilityDisplay
 from ._plot._consensus import ConsensusDisplay
 from ._plot._curve import StabilityCurveDisplay
+from ._plot._profile import ClusterProfileDisplay
 from ._plot._scaling import InstabilityScalingDisplay
 from ._plot._spectrum import SpectrumDisplay
 from ._plot._tree import ClusterTreeDisplay
+from ._preprocessing._correlated import SelectCorrelated
+from ._preprocessing._encoder import TableEncoder
 from ._spectral._clustering import NormalizedSpectralClustering
 from ._spectral._convergence import spectral_convergence
 from ._spectral._graph._laplacian import graph_laplacian
@@ -28,18 +33,23 @@ __version__ = "0.1.0"
 __all__ = [
     "BregmanKMeans",
     "ClusterAssessment",
+    "ClusterDescription",
+    "ClusterProfileDisplay",
     "ClusterStabilityDisplay",
     "ClusterTreeDisplay",
     "ConsensusDisplay",
     "InstabilityScalingDisplay",
     "KernelKMeans",
     "NormalizedSpectralClustering",
+    "SelectCorrelated",
     "SpectrumDisplay",
     "StabilityCurveDisplay",
     "StabilityKSelector",
     "StabilitySearch",
+    "TableEncoder",
     "assess_clustering",
     "asymptotic_instability",
+    "describe_clusters",
     "estimate_instability",
     "graph_laplacian",
     "instability_curve",

@@ -14,6 +14,8 @@ ROOT = Path(sklearn_stability.__file__).parent
 # Imports go down this list, never up. "" is the top level of the package.
 LAYERS = [
     "_plot",
+    "_description",
+    "_preprocessing",
     "_api",
     "_decision",
     "_resampling",

@@ -169,7 +169,7 @@ class BaseStabilitySearch(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
             max(one.n_resamples for one in choice.evaluations) or engine.plan.rounds[0]
         )
         self.strays_ = rows.drawn[~rows.is_kept[rows.observation_of]]
-        self.driver_ = driving_column(rows, chosen.labels)
+        self.driver_ = driving_column(rows, chosen.labels, engine.data.X)
 
         codes, self.cluster_stability_ = encode_clusters(labels), chosen.cluster_stability
         self.sample_stability_ = sample_stability(codes, chosen.fits, rows, engine.extension)

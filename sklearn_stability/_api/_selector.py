@@ -335,7 +335,7 @@ class StabilityKSelector(TransformerMixin, BaseStabilitySearch):
         self._level_fits = {int(k[at]): choice.evaluations[at].fits[:, shown] for at in levels[1:]}
         for halves in (choice.evaluations[at] for at in np.flatnonzero(k == 2)):
             if self.n_clusters_ == 1 and halves.cluster_stability.min() >= SOLID:
-                self.driver_ = driving_column(engine.rows, halves.labels)
+                self.driver_ = driving_column(engine.rows, halves.labels, engine.data.X)
 
     def _report(self) -> Report:
         return selector_report(self)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
-from .._assessment._labels import read_labels
 from .._typing import Array, Table
 from .._validation import check_count
+from .._wrapped._labels import read_labels
 from ._conditions import find_rule, rule_text, try_rule
 from ._phrases import contrast, trait_name
 from ._result import ClusterDescription

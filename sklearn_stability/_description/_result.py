@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._selection._summary import as_report, listed
+from .._report import Report, Summary
 from .._typing import Array
+from .._warnings import listed
 
 COLUMNS = {
     "label": ("label", ""),
@@ -63,7 +64,7 @@ class ClusterDescription:
     def __repr__(self) -> str:
         return f"ClusterDescription(n_clusters={len(self.effects)}, n_traits={len(self.traits)})"
 
-    def summary(self) -> str:
+    def summary(self) -> Summary:
         """Describe each cluster by its rule and its columns.
 
         Returns
@@ -71,8 +72,17 @@ class ClusterDescription:
         str
             A paragraph for each cluster, a few sentences on how to read them, and a table.
         """
-        table = self.clusters | {"label": np.array(list(map(str, self.clusters["label"])))}
-        return "\n\n".join([*self._portraits(), as_report(self._sentences(), table, COLUMNS)])
+        table = Report(self._sentences(), self.clusters, COLUMNS).text()
+        return Summary("\n\n".join([*self._portraits(), table]))
+
+    def _repr_html_(self) -> str:
+        texts = np.split(self.features["text"], len(self.effects))
+        table = self.clusters | {"traits": ["; ".join(own) for own in texts]}
+        columns = COLUMNS | {"rule": ("rule", ""), "traits": ("what sets it apart", "")}
+        count = len(self.effects)
+        return Report(
+            [f"{count} cluster{'s' * (count > 1)}.", *self._sentences()], table, columns
+        ).html()
 
     def _portraits(self) -> list[str]:
         """For each cluster, its name, its rule, and a line for each of its columns."""

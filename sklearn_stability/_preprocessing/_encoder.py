@@ -9,6 +9,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._named_array import with_column_names
 from .._storage import StoredEstimator
 from .._typing import Array, Table
 from .._validation import all_or_nothing
@@ -199,7 +200,11 @@ class TableEncoder(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
             encoded[:, start : start + len(coding.suffixes)] = coding.encode(column)
             start += len(coding.suffixes)
         fill_gaps(encoded, self._donors)
-        return encoded
+        return (
+            with_column_names(encoded, self.get_feature_names_out())
+            if hasattr(self, "feature_names_in_")
+            else encoded
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
