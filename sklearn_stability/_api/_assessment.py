@@ -130,7 +130,7 @@ def assess_clustering(
             "The estimator's distance is not known, so the p-value and the valleys use Gower's "
             "distance in its place. To use your own, pass precomputed distances."
         )
-    verdict = Verdict(evaluation, plan.seed, n_references)
+    verdict = Verdict(evaluation, plan.seed, n_references, is_thorough=True)
     if not verdict.has_structure:
         warn_if_few_groups(rows)
 

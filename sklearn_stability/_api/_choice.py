@@ -34,10 +34,8 @@ class Choice:
         lasts = {at: one for at, (one, own) in enumerate(entries) if own == len(one.candidates) - 1}
         self._outnumbered = [at for at, one in lasts.items() if one.is_outnumbered]
         self._beaten = [at for at, one in lasts.items() if one.is_beaten]
-        # Several finalists are tested, so they share the level.
-        level = SIGNIFICANT / np.clip(np.count_nonzero(self.scores.score), 1, N_LEVELS) + 1e-12
         seed = self.engines[0].plan.seed
-        self.verdicts = [Verdict(one, seed, N_REFERENCES, level) for one in self.evaluations]
+        self.verdicts = [Verdict(one, seed, N_REFERENCES) for one in self.evaluations]
         self._finals: dict[int, FinalFit] = {}
 
     @cached_property

@@ -22,7 +22,7 @@ from .._resampling._engine import Engine
 from .._resampling._evaluation import Evaluation
 from .._resampling._fits import Candidate, raise_if_all_failed
 from .._resampling._fitters._base import MISCOUNTS
-from .._resampling._modes import count_islands, count_modes
+from .._resampling._modes import FEW_NEIGHBORS, count_islands, count_modes
 from .._typing import Array
 from .._validation import check_count
 
@@ -91,7 +91,9 @@ class Rounds:
         engine, rounds = self.engine, self.engine.plan.rounds
         rough_counts = (count_modes(engine), count_islands(engine.rows)) if count else (1, 1)
         if k_values is None:
-            k_values = self._widened(max(rough_counts), *reach)
+            k_values = self._widened(
+                max(*rough_counts, count_islands(engine.rows, FEW_NEIGHBORS)), *reach
+            )
         wanted, tried = self._asking(k_values), self._first_round(k_values)
         self._spend(tried, rounds[1:2])
         series = self._series(wanted, tried)

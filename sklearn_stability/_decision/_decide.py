@@ -9,7 +9,7 @@ import numpy as np
 from .._resampling._evaluation import Evaluation
 from .._typing import Array
 from ._scores import close_to_the_best
-from ._verdict import Verdict
+from ._verdict import SIGNIFICANT, Verdict
 
 RULES = ("graded", "cliff", "min_instability")
 # Groupings differ if one has this many times the clusters of the other. The best three such are
@@ -50,11 +50,15 @@ def decide(
     separated = [at for at in eligible if verdicts[at].is_separated]
     finalists = [*distinct_levels(eligible, counts), *separated]
     best = next((at for at in order if at in outnumbered), None)
-    if best is None:
-        best = next((at for at in finalists if verdicts[at].has_structure), None)
+    # Several finalists are tested, so they share the level. Once one has passed, the data is known
+    # to have structure, and the best that passes by itself will do.
+    level = SIGNIFICANT / np.clip(len(eligible), 1, N_LEVELS) + 1e-12
+    if best is None and (separated or any(verdicts[at].passes(level) for at in finalists)):
+        best = next(at for at in finalists if verdicts[at].has_structure)
     if best is None:
         order = put_first(order, np.flatnonzero(counts == 1))
-        reason = verdicts[eligible[0]].reason if len(eligible) else "untested"
+        is_known = verdicts[0].evaluation.rows.geometry.is_own
+        reason = ("one_mode" if is_known else "unknown_distance") if len(eligible) else "untested"
         return Decision(order, "none", "no_clusters", reason)
     order, chosen = put_first(order, [best]), verdicts[best]
     structure = "separated" if chosen.is_separated else "overlapping"

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from .._measures._valleys import MIN_VALLEY_Z
 from .._typing import Array
-from ._verdict import Verdict, ward_tree
+from ._verdict import SIGNIFICANT, Verdict, ward_tree
 
 # The rows below the root were themselves cut out by the clusterer, so references fit them less
 # well. A split there must leave this much less variance within its clusters. From 0.02 to 0.04
@@ -52,10 +52,10 @@ def tested_splits(verdict: Verdict) -> Iterator[Split]:
         p_value, part = of_parent, max(share[some].sum() / share.sum(), 1e-9)
         if len(some) == k:
             p_value = verdict.p_value
-        elif of_parent <= verdict.level:
-            own = verdict.test(some, verdict.deepest_valley(some), verdict.level * part, HANDICAP)
+        elif of_parent <= SIGNIFICANT:
+            own = verdict.test(some, verdict.deepest_valley(some), SIGNIFICANT * part, HANDICAP)
             p_value = max(of_parent, min(own / part, 1.0))
         # Joining picks the best of many boundaries, so a valley that is left must be significant.
-        is_separated = are_all_parted or (len(set(groups[some])) > 1 and p_value <= verdict.level)
+        is_separated = are_all_parted or (len(set(groups[some])) > 1 and p_value <= SIGNIFICANT)
         yield Split(below[left], below[right], p_value, is_separated)
         due += [(kid, p_value) for kid in (left, right) if kid >= k]

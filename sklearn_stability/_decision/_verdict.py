@@ -28,12 +28,15 @@ GROUP_COUNTS = (2, 4, 10)
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """A function of one evaluation. Each part is worked out when it is first needed."""
+    """A function of one evaluation. Each part is worked out when it is first needed.
+
+    `is_thorough` looks for valleys even if no sample's fit has shown one, or none was measured.
+    """
 
     evaluation: Evaluation
     seed: int
     most_references: int
-    level: float = SIGNIFICANT
+    is_thorough: bool = False
 
     @property
     def structure(self) -> str:
@@ -55,8 +58,11 @@ class Verdict:
             return "unstable"
         return "separated" if self.is_separated else "no_valley"
 
-    @cached_property
+    @property
     def has_structure(self) -> bool:
+        return self.passes(SIGNIFICANT)
+
+    def passes(self, level: float) -> bool:
         """Whether the table beats those with one mode. It is `p_value <= level`, found lazily."""
         one = self.evaluation
         if one.n_clusters < 2 or len(self.owners) < 2:
@@ -64,9 +70,12 @@ class Verdict:
         # Another distance stands in for one that is not known, so the clusters must be firm too.
         if not one.rows.geometry.is_own and one.stability < SOLID:
             return False
-        if not self._could_be_separated and self.test(self._everyone, 0, self.level) <= self.level:
+        if self._could_be_separated or self.is_thorough:
+            return self.p_value <= level
+        # Joining is slow, and finds no valley where none of the samples' fits has seen one.
+        if self._p_value_without_valleys <= level:
             return True
-        return (self._could_be_separated or bool(self.groups.any())) and self.p_value <= self.level
+        return one.n_modes > 1 and bool(self.groups.any()) and self.p_value <= level
 
     @cached_property
     def is_separated(self) -> bool:
@@ -77,7 +86,7 @@ class Verdict:
     def p_value(self) -> float:
         if len(self.owners) < 2:
             return 1.0
-        return self.test(self._everyone, self.deepest_valley(self._everyone), self.level)
+        return self.test(self._everyone, self.deepest_valley(self._everyone), SIGNIFICANT)
 
     @property
     def owners(self) -> Array:
@@ -131,6 +140,10 @@ class Verdict:
     @property
     def _everyone(self) -> Array:
         return np.arange(len(self.owners))
+
+    @cached_property
+    def _p_value_without_valleys(self) -> float:
+        return self.test(self._everyone, 0, SIGNIFICANT)
 
     @cached_property
     def _could_be_separated(self) -> bool:

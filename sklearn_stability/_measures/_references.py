@@ -6,7 +6,7 @@ from scipy.sparse.linalg import eigsh
 
 from .._data._subsets import at_most
 from .._data._working_set import WorkingSet
-from .._typing import Array
+from .._typing import Array, Matrix
 from ._one_peak import with_one_peak
 
 # More rows add time but little power, since a gain must also exceed a fixed allowance.
@@ -15,6 +15,9 @@ MAX_ROWS = 1000
 MAX_COLUMNS = 50
 # The test cuts a table into at most half this many clusters, which further components hardly help.
 MAX_COMPONENTS = 20
+# Flags and ratings, with up to this many values, go into the references as they are. Spreading
+# them over their steps would hide clusters in the data, and not in the references.
+FEW_VALUES = 7
 
 
 class OneMode:
@@ -34,8 +37,14 @@ class OneMode:
         if geometry.points is None or n_columns > n_rows / 2:
             table = _scaled_classically(geometry.distances(self.index, self.index), rng)
         else:
-            table = geometry.spread_out(self.index)
-            table = table.toarray() if sparse.issparse(table) else table
+            table, given = map(
+                _dense, (geometry.spread_out(self.index), geometry.coordinates[self.index])
+            )
+            if not self.is_reduced:
+                is_coarse = (
+                    np.count_nonzero(np.diff(np.sort(given, axis=0), axis=0), axis=0) < FEW_VALUES
+                )
+                table = np.where(is_coarse, given, table)
             table = table - table.mean(axis=0)
             table /= np.abs(table).max(initial=0) or 1
             if self.is_reduced:
@@ -49,7 +58,7 @@ class OneMode:
                 np.log(2 * np.cosh(np.arccosh(1 + skewness**2 / 2) / 3) - 1 + 1e-12) ** 0.5
             )
         elif table.size:
-            self._values = np.array([with_one_peak(np.sort(column)) for column in table.T])
+            self._values = np.array(list(map(_margin, table.T)))
             self._match_correlations(rng)
 
     def draw(self, rng: np.random.Generator) -> Array:
@@ -71,6 +80,15 @@ class OneMode:
             reached = np.mean([_correlations(self.draw(rng)) for _ in range(2)], axis=0)
             normal = np.clip(normal + target - reached, -1, 1)
         self._mixing = _power(normal, 0.5)
+
+
+def _dense(X: Matrix) -> Array:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def _margin(column: Array) -> Array:
+    values = np.sort(column)
+    return values if np.count_nonzero(np.diff(values)) < FEW_VALUES else with_one_peak(values)
 
 
 def _independent_rows(rows: WorkingSet, eligible: Array, rng: np.random.Generator) -> Array:

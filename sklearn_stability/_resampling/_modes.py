@@ -18,6 +18,8 @@ FINE_CUTS = np.array([16, 24, 36, 54, 80, 120])
 ROWS_PER_PIECE = 5
 # Rows along a line break up by chance, about half as often as this.
 ROWS_PER_CHANCE_GAP = 250
+# Clusters of ten rows show no valley, but are islands under so few links. With 2, noise is too.
+FEW_NEIGHBORS = 3
 
 
 def count_modes(engine: Engine) -> int:
@@ -36,12 +38,15 @@ def count_modes(engine: Engine) -> int:
     return max(map_in_threads(most_modes, parts, engine.rows.n_threads))
 
 
-def count_islands(rows: WorkingSet) -> int:
+def count_islands(rows: WorkingSet, n_neighbors: int = N_NEIGHBORS) -> int:
     """The sets of rows that have no neighbour outside. They show even if no cut is fine enough."""
     geometry = rows.geometry
     if geometry.points is None or rows.groups is not None:
         return 1
-    if geometry.neighbors[1].shape[1] < N_NEIGHBORS:  # a tiny table has too few to hold together
+    neighbors = geometry.neighbors[1]
+    if neighbors.shape[1] < N_NEIGHBORS:  # a tiny table has too few to hold together
         return 1
-    n_islands = connected_components(neighbor_graph(geometry.neighbors[1]), connection="weak")[0]
-    return max(n_islands - geometry.n_rows // ROWS_PER_CHANCE_GAP, 1)
+    graph = neighbor_graph(neighbors[:, : n_neighbors if geometry.features.shape[1] > 1 else None])
+    return max(
+        connected_components(graph, connection="weak")[0] - len(rows) // ROWS_PER_CHANCE_GAP, 1
+    )

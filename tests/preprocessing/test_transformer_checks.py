@@ -48,8 +48,7 @@ def test_a_pickle_has_a_format_and_names_nothing_private(estimator):
     fitted = clone(estimator).fit(X)
     stored = pickle.dumps(fitted, protocol=2)
     modules = {arg.split()[0] for op, arg, _ in pickletools.genops(stored) if op.name == "GLOBAL"}
-    assert {name for name in modules if not name.startswith(("numpy", "_"))} == {
-        "sklearn_stability"
-    }
+    assert {name for name in modules if not name.startswith(("numpy", "_"))} == {"pkgutil"}
+    assert f"sklearn_stability:{type(estimator).__name__}".encode() in stored
     assert "_format" in fitted.__getstate__()
     assert_array_equal(pickle.loads(stored).transform(X), fitted.transform(X))
