@@ -27,7 +27,7 @@ cdef extern from *:
         for (Py_ssize_t row = 0; row < n; row++) {
             double cost = ((length[row] * mass - 2 * sums[row]) * mass + square)
                           / (mass * (mass + weight[row]));
-            least[row] = (cost < least[row]) & (labels[row] != cluster) ? cost : least[row];
+            least[row] = ((cost < least[row]) & (labels[row] != cluster)) ? cost : least[row];
         }
     }
     """

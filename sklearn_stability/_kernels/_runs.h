@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "_cpu.h"
+
 #define RUN 32
 
 /* Bit i says that bounds[i] is at most `limit`, or at most limits[i] if there are `limits`. */
@@ -14,9 +16,7 @@ static inline uint32_t some_within(const float *bounds, int count, float limit, 
     return bits;
 }
 
-#if defined(__x86_64__) || defined(_M_X64) /* all of which have SSE2 */
-#include <emmintrin.h>
-
+#ifdef ON_X86 /* all of which have SSE2 */
 static inline uint32_t run_within(const float *bounds, float limit, const float *limits) {
     uint32_t bits = 0;
     for (int start = 0; start < RUN; start += 16) {
@@ -31,26 +31,23 @@ static inline uint32_t run_within(const float *bounds, float limit, const float 
     }
     return bits;
 }
-#else
+#elif defined(ON_ARM)
 static inline uint32_t run_within(const float *bounds, float limit, const float *limits) {
-    int count = 0; /* most runs have none, and counting is vectorised */
-    for (int i = 0; i < RUN; i++) count += bounds[i] <= (limits && limits[i] > limit ? limits[i] : limit);
-    return count ? some_within(bounds, RUN, limit, limits) : 0;
+    static const uint32_t first_bits[4] = {1, 2, 4, 8};
+    uint32x4_t bits = vdupq_n_u32(0), own = vld1q_u32(first_bits);
+    for (int start = 0; start < RUN; start += 4, own = vshlq_n_u32(own, 4)) {
+        float32x4_t top = vdupq_n_f32(limit);
+        if (limits) top = vmaxq_f32(top, vld1q_f32(limits + start));
+        bits = vorrq_u32(bits, vandq_u32(own, vcleq_f32(vld1q_f32(bounds + start), top)));
+    }
+    return vaddvq_u32(bits);
 }
+#else
+#define run_within(bounds, limit, limits) some_within(bounds, RUN, limit, limits)
 #endif
 
 /* The same for the next run of the `left` bounds, which may be a short one. */
 static inline uint32_t bits_within(const float *bounds, int64_t left, float limit, const float *limits) {
     return left >= RUN ? run_within(bounds, limit, limits) : some_within(bounds, (int)left, limit, limits);
-}
-
-static inline int lowest_bit(uint32_t bits) {
-#ifdef __GNUC__
-    return __builtin_ctz(bits);
-#else
-    int position = 0;
-    while (!(bits >> position & 1)) position++;
-    return position;
-#endif
 }
 #endif

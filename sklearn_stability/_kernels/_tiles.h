@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "_cpu.h"
+
 #define TILE 32
 
 typedef struct {
@@ -61,32 +63,53 @@ static ptrdiff_t scan_portable(const TileScan *s) {
     return n_listed;
 }
 
-#if defined(__x86_64__) && defined(__GNUC__)
-#include <immintrin.h>
-
+#ifdef ON_X86
 #define NAMED(name) name##_avx2
-#define TARGET __attribute__((target("avx2,fma")))
+#define SETS "avx2,fma"
 #define LANES 8
 #define VECTOR __m256
 #define OP(name) _mm256_##name##_ps
 #define LOAD_LABELS(p) _mm256_cvtepi32_ps(_mm256_loadu_si256((const __m256i *)(p)))
 #define IF_LESS(a, b, yes, no) _mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_LT_OQ))
-#define BITS(a, b, test) (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, test))
+#define UNEQUAL_BITS(a, b) _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_NEQ_UQ))
 #include "_tiles_simd.h"
 
 #define NAMED(name) name##_avx512
-#define TARGET __attribute__((target("avx512f")))
+#define SETS "avx512f"
 #define LANES 16
 #define VECTOR __m512
 #define OP(name) _mm512_##name##_ps
 #define LOAD_LABELS(p) _mm512_cvtepi32_ps(_mm512_loadu_si512(p))
 #define IF_LESS(a, b, yes, no) _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), no, yes)
-#define BITS(a, b, test) (unsigned)_mm512_cmp_ps_mask(a, b, test)
+#define UNEQUAL_BITS(a, b) _mm512_cmp_ps_mask(a, b, _CMP_NEQ_UQ)
 #include "_tiles_simd.h"
 
-/* `level` is as in _doubles.h. */
 static ptrdiff_t scan_tiles(const TileScan *s, int level) {
     return level == 2 ? scan_avx512(s) : level == 1 ? scan_avx2(s) : scan_portable(s);
+}
+#elif defined(ON_ARM)
+#define neon_set1 vdupq_n_f32
+#define neon_loadu vld1q_f32
+#define neon_storeu vst1q_f32
+#define neon_min vminq_f32
+#define neon_max vmaxq_f32
+#define neon_mul vmulq_f32
+#define neon_sub vsubq_f32
+#define neon_fmadd(a, b, c) vfmaq_f32(c, a, b)
+static const uint32_t lane_bits[4] = {1, 2, 4, 8};
+
+#define NAMED(name) name##_neon
+#define SETS ""
+#define LANES 4
+#define VECTOR float32x4_t
+#define OP(name) neon_##name
+#define LOAD_LABELS(p) vcvtq_f32_s32(vld1q_s32(p))
+#define IF_LESS(a, b, yes, no) vbslq_f32(vcltq_f32(a, b), yes, no)
+#define UNEQUAL_BITS(a, b) vaddvq_u32(vbicq_u32(vld1q_u32(lane_bits), vceqq_f32(a, b)))
+#include "_tiles_simd.h"
+
+static ptrdiff_t scan_tiles(const TileScan *s, int level) {
+    return level ? scan_neon(s) : scan_portable(s);
 }
 #else
 static ptrdiff_t scan_tiles(const TileScan *s, int level) { return scan_portable(s); }

@@ -1,7 +1,7 @@
-/* The scan of _tiles.h for one x86 instruction set, which the including file describes in macros. */
+/* The scan of _tiles.h for one instruction set, which the including file describes in macros. */
 
 /* Scores two vectors of rows against `count` centres. With a constant count, all stay in registers. */
-TARGET static inline __attribute__((always_inline)) void NAMED(rank)(
+static INLINE_USING(SETS) void NAMED(rank)(
     const TileScan *s, const float *rows, ptrdiff_t first, int count,
     VECTOR best[2], VECTOR second[2], VECTOR nearest[2]
 ) {
@@ -27,13 +27,13 @@ TARGET static inline __attribute__((always_inline)) void NAMED(rank)(
     }
 }
 
-TARGET static ptrdiff_t NAMED(scan)(const TileScan *shared) {
+USING(SETS) static ptrdiff_t NAMED(scan)(const TileScan *shared) {
     const TileScan copy = *shared, *s = &copy; /* so that writing the list cannot alias it */
     ptrdiff_t n_listed = 0;
     for (ptrdiff_t start = 0; start < s->n_rows; start += 2 * LANES) {
         const float *rows = s->tiles + start / TILE * TILE * s->n_features + start % TILE;
-        VECTOR far = OP(set1)(FLT_MAX), zero = OP(setzero)();
-        VECTOR best[2] = {far, far}, second[2] = {far, far}, nearest[2] = {zero, zero};
+        VECTOR top = OP(set1)(FLT_MAX), zero = OP(set1)(0);
+        VECTOR best[2] = {top, top}, second[2] = {top, top}, nearest[2] = {zero, zero};
         ptrdiff_t first = 0;
         for (; first + 4 <= s->k; first += 4) NAMED(rank)(s, rows, first, 4, best, second, nearest);
         switch (s->k - first) {
@@ -42,19 +42,19 @@ TARGET static ptrdiff_t NAMED(scan)(const TileScan *shared) {
             case 1: NAMED(rank)(s, rows, first, 1, best, second, nearest); break;
         }
         float found[2 * LANES];
-        uint64_t listed = 0;
+        uint32_t listed = 0;
         for (int half = 0; half < 2; half++) {
             ptrdiff_t row = start + half * LANES;
             VECTOR size = OP(fmadd)(OP(set1)(2), OP(loadu)(s->norms + row), second[half]);
             VECTOR doubt = OP(mul)(OP(set1)(s->rounding), size);
             VECTOR lead = OP(sub)(second[half], best[half]);
             VECTOR label = IF_LESS(doubt, lead, nearest[half], OP(set1)(-1));
-            listed |= (uint64_t)BITS(label, LOAD_LABELS(s->labels + row), _CMP_NEQ_UQ) << half * LANES;
+            listed |= (uint32_t)UNEQUAL_BITS(label, LOAD_LABELS(s->labels + row)) << half * LANES;
             OP(storeu)(found + half * LANES, label);
         }
-        if (s->n_rows - start < 2 * LANES) listed &= ((uint64_t)1 << (s->n_rows - start)) - 1;
+        if (s->n_rows - start < 2 * LANES) listed &= ((uint32_t)1 << (s->n_rows - start)) - 1;
         for (; listed; listed &= listed - 1) {
-            int lane = __builtin_ctzll(listed);
+            int lane = lowest_bit(listed);
             s->listed_rows[n_listed] = start + lane;
             s->listed_labels[n_listed++] = (int32_t)found[lane];
         }
@@ -63,10 +63,10 @@ TARGET static ptrdiff_t NAMED(scan)(const TileScan *shared) {
 }
 
 #undef NAMED
-#undef TARGET
+#undef SETS
 #undef LANES
 #undef VECTOR
 #undef OP
 #undef LOAD_LABELS
 #undef IF_LESS
-#undef BITS
+#undef UNEQUAL_BITS

@@ -63,11 +63,13 @@ def test_an_outlier_that_changes_cluster_leaves_no_rounding_behind():
     assert_allclose(np.sort(centres.ravel()), [X[:100].mean(), 1e18], rtol=1e-12)
 
 
-def test_every_instruction_set_gives_the_same_path():
-    X = np.random.default_rng(0).standard_normal((500, 7))
+@pytest.mark.parametrize("n_features", [7, 27])  # sums in float64 take whole blocks of eight
+def test_every_instruction_set_gives_the_same_path(n_features):
+    X = np.random.default_rng(0).standard_normal((500, n_features))
     paths = [fit_path(dense_rows(X, level), range(1, 9), 1, True, 300, 0.0, 1) for level in LEVELS]
-    for centres, _, _ in paths:
+    for centres, costs, _ in paths:
         assert_array_equal(centres, paths[0][0])
+        assert_array_equal(costs, paths[0][1])
 
 
 @pytest.mark.parametrize("k_values", [range(1, 9), [2, 7, 20]])
