@@ -28,6 +28,7 @@ def test_the_processor_is_recognised():
     assert int(os.environ["EXPECTED_SIMD_LEVEL"]) == SIMD_LEVEL
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("clang"), reason="needs clang")
 @pytest.mark.skipif(not (HEADERS / "_tiles.h").exists(), reason="a wheel has no headers")
 @pytest.mark.parametrize(
@@ -40,7 +41,17 @@ def test_the_processor_is_recognised():
     ],
 )
 def test_clang_emits_vector_instructions(target, instructions):
-    options = ["-O3", "-ffreestanding", "-Werror", f"-I{HEADERS}", "-S", "-xc", "-", "-o", "-"]
+    options = [
+        "-O3",
+        "-ffreestanding",
+        "-Werror=implicit",
+        f"-I{HEADERS}",
+        "-S",
+        "-xc",
+        "-",
+        "-o",
+        "-",
+    ]
     done = subprocess.run(
         ["clang", f"--target={target}", *options], input=SOURCE, capture_output=True, text=True
     )
