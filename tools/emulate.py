@@ -12,6 +12,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sklearn_stability._kernels._rows import SIMD_LEVEL
 
@@ -48,7 +49,6 @@ TARGETS = {
         suffix=".pyd",
         python="wine ../python/python.exe",
         variables={
-            "WINEPREFIX": str(ROOT / "build/windows/wine"),
             "WINEDEBUG": "-all",
             # NumPy calls functions that Wine's own C runtime lacks. No .NET or HTML is needed.
             "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml=",
@@ -56,7 +56,8 @@ TARGETS = {
         simd_level=SIMD_LEVEL,
     ),
     "arm": Target(
-        debian="clang lld gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user",
+        debian="clang lld qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
+        " libstdc++6-arm64-cross",
         conda_platform="linux-aarch64",
         # Compiling to bytecode is slow under QEMU, so it is done here.
         wheels="--python-platform aarch64-manylinux_2_28 --compile-bytecode"
@@ -101,7 +102,9 @@ def main(name: str, *arguments: str) -> None:
     tests = [*target.python.split(), "-m", "pytest", "--capture=sys", *TESTS, *arguments]
     # Under Wine, Python starts only if its standard streams are pipes.
     piped = ["bash", "-o", "pipefail", "-c", 'echo | "$@" 2>&1 | cat', "bash"]
-    run(*piped, *tests, env=os.environ | target.variables | expected)
+    # Wine's folder links to the root, where a tool that searches the checkout would get lost.
+    with TemporaryDirectory(ignore_cleanup_errors=True) as wine:
+        run(*piped, *tests, env=os.environ | target.variables | expected | {"WINEPREFIX": wine})
 
 
 if __name__ == "__main__":
