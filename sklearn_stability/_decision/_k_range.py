@@ -8,9 +8,9 @@ from .._typing import Array
 USUAL_LARGEST_K, WIDEST_K = 12, 100
 # Above this k, neighbouring k score alike, so the range grows by a share of itself at each step.
 LAST_SINGLE_STEP, STEP = 20, 1.15
-# The score is still rising if it gains this factor over the last quarter of the range. From 1.1
-# to 1.2 the answers on measured tables hardly change. At 1.05, topics are cut into crumbs.
-RISING = 1.15
+# The score is still rising if it gains this factor over the last quarter of the range. The bonus for
+# fineness alone gives up to 1.08. At 1.2, the range stops short of some classes of pictures.
+RISING = 1.1
 # A mode may hold overlapping clusters, so the range leaves room for this many times the modes.
 ROOM = 1.4
 
@@ -30,8 +30,9 @@ def with_room(n_modes: int) -> int:
 
 def is_rising(k: Array, scores: Array, last: int) -> bool:
     """Whether the scores from k = `last` on are clearly above those of the third quarter."""
-    earlier = scores[(2 * k >= last) & (4 * k <= 3 * last)]
-    return bool(len(earlier) and scores[k >= last].max(initial=0) > RISING * earlier.max())
+    earlier = scores[(2 * k >= last) & (4 * k <= 3 * last) & (scores > 0)]
+    later = scores[(k >= last) & (scores > 0)]
+    return bool(len(earlier) and len(later) and later.mean() > RISING * earlier.mean())
 
 
 def gaps_beside_the_best(k: Array, scores: Array) -> Array:
