@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .._decision._joining import Joining
 from .._decision._verdict import SIGNIFICANT, Verdict
 from .._decision._wording import REASONS, warn_if_few_groups
+from .._measures._one_mode_test import OneModeTest
 from .._measures._stability import sample_stability
 from .._parallel import serial_blas
 from .._resampling._draws import check_groups
@@ -130,7 +131,7 @@ def assess_clustering(
             "The estimator's distance is not known, so the p-value and the valleys use Gower's "
             "distance in its place. To use your own, pass precomputed distances."
         )
-    verdict = Verdict(evaluation, plan.seed, n_references, is_thorough=True)
+    verdict = Verdict(evaluation, OneModeTest(rows, plan.seed), n_references, is_thorough=True)
     if not verdict.has_structure:
         warn_if_few_groups(rows)
 

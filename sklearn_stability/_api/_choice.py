@@ -11,6 +11,7 @@ from .._agreement import by_size, encode_clusters
 from .._decision._decide import N_LEVELS, Decision, decide
 from .._decision._scores import Scores
 from .._decision._verdict import SIGNIFICANT, Verdict
+from .._measures._one_mode_test import OneModeTest
 from .._resampling._evaluation import Evaluation
 from .._resampling._final_fit import FinalFit, fit_final
 from .._typing import Array
@@ -34,8 +35,8 @@ class Choice:
         lasts = {at: one for at, (one, own) in enumerate(entries) if own == len(one.candidates) - 1}
         self._outnumbered = [at for at, one in lasts.items() if one.is_outnumbered]
         self._beaten = [at for at, one in lasts.items() if one.is_beaten]
-        seed = self.engines[0].plan.seed
-        self.verdicts = [Verdict(one, seed, N_REFERENCES) for one in self.evaluations]
+        tests = {one.rows: OneModeTest(one.rows, one.plan.seed) for one in self.engines}
+        self.verdicts = [Verdict(one, tests[one.rows], N_REFERENCES) for one in self.evaluations]
         self._finals: dict[int, FinalFit] = {}
 
     @cached_property

@@ -1,11 +1,11 @@
 """Spending samples on one clusterer's candidates: a few on all, and more on those that lead."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from .._decision._decide import distinct_levels
 from .._decision._k_range import (
     ROOM,
     USUAL_LARGEST_K,
@@ -17,7 +17,7 @@ from .._decision._k_range import (
     k_up_to,
     with_room,
 )
-from .._decision._scores import Scores, deserve_more_samples, score_series
+from .._decision._scores import CLOSE, FAR_BEHIND, Scores, leaders, score_series
 from .._resampling._engine import Engine
 from .._resampling._evaluation import Evaluation
 from .._resampling._fits import Candidate, raise_if_all_failed
@@ -78,7 +78,7 @@ class Rounds:
         """For candidates that find their own number of clusters."""
         self._evaluate(candidates, self.engine.plan.rounds[0])
         raise_if_all_failed(list(map(self.engine.fits_of, candidates)))
-        self._spend(candidates, self.engine.plan.rounds[1:2])
+        self._second_round(candidates)
         return self._series(candidates, candidates)
 
     def over_k(
@@ -88,14 +88,14 @@ class Rounds:
 
         `count` says whether to count the modes first, by cutting a sample finely.
         """
-        engine, rounds = self.engine, self.engine.plan.rounds
+        engine = self.engine
         rough_counts = (count_modes(engine), count_islands(engine.rows)) if count else (1, 1)
         if k_values is None:
             k_values = self._widened(
                 max(*rough_counts, count_islands(engine.rows, FEW_NEIGHBORS)), *reach
             )
         wanted, tried = self._asking(k_values), self._first_round(k_values)
-        self._spend(tried, rounds[1:2])
+        self._second_round(tried)
         series = self._series(wanted, tried)
         if not series.candidates:
             reason = series.dropped[0][1]
@@ -104,7 +104,7 @@ class Rounds:
         if is_outnumbered(last, self._n_modes(tried), *rough_counts):
             return replace(series, is_outnumbered=True)
         if not self.any_shape:  # a vote does not turn on which of two close scores is higher
-            self._spend(tried, rounds[2:], wanted)
+            self._last_round(series)
         is_short = is_beaten(*self._scores_by_k(tried), last)
         return replace(self._series(wanted, tried), is_beaten=is_short)
 
@@ -143,18 +143,21 @@ class Rounds:
             )
         return tried
 
-    def _spend(
-        self, tried: list[Candidate], rounds: Sequence[int], eligible: list[Candidate] | None = None
-    ) -> None:
-        for n_samples in rounds:
-            series = self._series(eligible or tried, tried)
-            is_first = n_samples == self.engine.plan.rounds[1]
-            due = [
-                series.candidates[at] for at in deserve_more_samples(series.scores.score, is_first)
-            ]
-            # One whose first fits mostly failed gets a fair chance too.
-            due += [one for one in tried if is_first and self._is_doubtful(one)]
-            self._evaluate([one for one in tried if one in due], n_samples)
+    def _second_round(self, tried: list[Candidate]) -> None:
+        """For those not far behind. One whose first fits mostly failed gets a fair chance too."""
+        series = self._series(tried, tried)
+        due = [series.candidates[at] for at in leaders(series.scores.score, FAR_BEHIND)]
+        due = [one for one in tried if one in due or self._is_doubtful(one)]
+        for n_samples in self.engine.plan.rounds[1:2]:
+            self._evaluate(due, n_samples)
+
+    def _last_round(self, series: Series) -> None:
+        """For the best k and its close rivals, if those would be other groupings."""
+        close = leaders(series.scores.score, CLOSE)
+        counts = self.engine.fitter.counts(series.candidates)
+        for n_samples in self.engine.plan.rounds[2:]:
+            if len(distinct_levels(close, counts)) > 1:
+                self._evaluate([series.candidates[at] for at in close], n_samples)
 
     def _is_doubtful(self, candidate: Candidate) -> bool:
         return not self._latest[repr(candidate)] and bool(self.engine.fits_of(candidate).succeeded)

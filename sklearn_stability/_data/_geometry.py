@@ -20,11 +20,13 @@ from .._distances._metrics import (
     mixed_distances,
 )
 from .._distances._neighbors import nearest_neighbors
+from .._kernels._gram_kmeans import nearest_by_products
 from .._typing import Array, Matrix
 from .._validation import check_memory
 from ._discrete import dither
 from ._members import Members
 
+# Enough to hold a cluster in a plane together, and few enough for one of eight rows to stand apart.
 N_NEIGHBORS = 7
 # Finding neighbours can be quadratic, so more rows than this are searched in random parts.
 MAX_ROWS_AT_ONCE = 8000
@@ -34,6 +36,8 @@ ROWS_PER_COLUMN = 8
 MIN_WIDE_COLUMNS = 32
 # In a product of sparse rows, columns filled beyond this share are faster as dense ones.
 DENSE_SHARE = 0.05
+# BLAS does about this many times the arithmetic of a plain loop in the same time.
+MATRIX_PRODUCT_SPEED = 6
 
 
 class Geometry:
@@ -122,11 +126,13 @@ class Geometry:
     def neighbors(self) -> tuple[Array, Array]:
         """The distances and positions of each row's nearest other rows, nearest first."""
         count = min(N_NEIGHBORS, self.n_rows // 4)
+        if self.gram is not None:
+            return nearest_by_products(self.gram, count)
         distances, found = np.zeros((self.n_rows, count)), np.zeros((self.n_rows, count), int)
         order = np.random.default_rng(0).permutation(self.n_rows)
         parts = np.array_split(order, -(-self.n_rows // MAX_ROWS_AT_ONCE)) if count else []
         for part in map(np.sort, parts):
-            if self.points is not None and self.gram is None:
+            if self.points is not None:
                 lists = nearest_neighbors(self.spread_out(part), count, n_threads=self.n_threads)
                 distances[part], found[part] = lists[0], part[lists[1]]
                 continue
@@ -153,11 +159,21 @@ class Geometry:
 
     def products(self, members: Members, rows: Array) -> tuple[Array, Array]:
         """The inner products of the clusters' centres with `rows`, and with themselves."""
-        if self.gram is not None:
+        n_fits, (n_rows, n_columns) = len(members.k_values), self.coordinates.shape
+        # Through the columns there are two steps, but the second is a fast matrix product.
+        by_columns = n_columns * (n_fits + len(members.sizes) / MATRIX_PRODUCT_SPEED)
+        is_wide = sparse.issparse(self.coordinates) or by_columns > n_rows * (n_fits + 1)
+        if self.gram is not None and is_wide:
             products = members.means(self.gram)
             return products.take(rows, axis=1), members.own_means(products)
         centres = members.means(self.coordinates)
-        return centres @ self.coordinates[rows].T, np.einsum("ij,ij->i", centres, centres)
+        is_most = 4 * len(rows) > n_rows  # then copying those rows would take longer
+        products = (
+            (centres @ self.coordinates.T).take(rows, axis=1)
+            if is_most
+            else centres @ self.coordinates[rows].T
+        )
+        return products, np.einsum("ij,ij->i", centres, centres)
 
     def centre_scores(self, members: Members, rows: Array) -> tuple[Array, Array]:
         """Minus half the squared distance of `rows` to each centre, up to a constant for each row.

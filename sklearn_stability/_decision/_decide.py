@@ -8,7 +8,7 @@ import numpy as np
 
 from .._resampling._evaluation import Evaluation
 from .._typing import Array
-from ._scores import close_to_the_best
+from ._scores import CLOSE, leaders
 from ._verdict import SIGNIFICANT, Verdict
 
 RULES = ("graded", "cliff", "min_instability")
@@ -67,7 +67,7 @@ def decide(
     if not chosen.is_separated:
         is_too_fine = 2 <= chosen.evaluation.n_modes <= counts[eligible].min() / 2
         return Decision(order, structure, "ambiguous", "too_many" if is_too_fine else chosen.reason)
-    if any(at in separated and counts[at] != counts[best] for at in close_to_the_best(scores)):
+    if any(at in separated and counts[at] != counts[best] for at in leaders(scores, CLOSE)):
         return Decision(order, structure, "ambiguous", "close_rival")
     return Decision(order, structure, "clusters", "separated")
 

@@ -8,8 +8,8 @@ from .._typing import Array
 USUAL_LARGEST_K, WIDEST_K = 12, 100
 # Above this k, neighbouring k score alike, so the range grows by a share of itself at each step.
 LAST_SINGLE_STEP, STEP = 20, 1.15
-# The score is still rising if it gains this factor over the last quarter of the range. The bonus for
-# fineness alone gives up to 1.08. At 1.2, the range stops short of some classes of pictures.
+# The score is still rising if it gains this factor over the last quarter of the range. The bonus
+# for fineness alone gives up to 1.08. At 1.2, the range stops short of some classes of pictures.
 RISING = 1.1
 # A mode may hold overlapping clusters, so the range leaves room for this many times the modes.
 ROOM = 1.4

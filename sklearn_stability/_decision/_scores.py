@@ -30,7 +30,8 @@ SURE_VALLEY_Z = 8.0
 # Below the first share of the best score, a candidate gets no more samples. At 0.8 some winners
 # are lost. From the second on, it is too close to call on few samples.
 FAR_BEHIND, CLOSE = 0.7, 0.9
-MOST_RIVALS = 3
+# On a flat curve of scores, more rivals cost much time and change the choice by little.
+MOST_RIVALS = 4
 
 
 class Scores(NamedTuple):
@@ -91,18 +92,10 @@ def evidence_for(evaluations: Sequence[Evaluation]) -> tuple[Array, Array]:
     return evidence, error
 
 
-def deserve_more_samples(scores: Array, is_first_cut: bool) -> Array:
-    """At first all that are not far behind. Later the best and its rivals, if it has any."""
-    if is_first_cut:
-        return np.flatnonzero(scores >= FAR_BEHIND * scores.max(initial=0))
-    close = close_to_the_best(scores)
-    return close if len(close) > 1 else close[:0]
-
-
-def close_to_the_best(scores: Array) -> Array:
-    """The places of the best score and of its nearest rivals."""
+def leaders(scores: Array, least_share: float) -> Array:
+    """The places of the best score, and of its nearest rivals with at least that share of it."""
     best = np.argsort(-scores, kind="stable")[: MOST_RIVALS + 1]
-    return np.sort(best[(scores[best] > 0) & (scores[best] >= CLOSE * scores.max(initial=0))])
+    return np.sort(best[(scores[best] > 0) & (scores[best] >= least_share * scores.max(initial=0))])
 
 
 def _shared_terms(one: Evaluation, evidence: float) -> float:

@@ -39,8 +39,12 @@ class Boundaries:
     @property
     def part_all(self) -> bool:
         # Links are quicker to count than valleys.
-        most_links = max(self.links[0] / 2, self.links[1].max())
-        return bool(most_links < SEPARATE_LINKS and not self.unparted.any())
+        return are_few(*self.links) and not self.unparted.any()
+
+
+def are_few(links_in_all: float, links: Array) -> bool:
+    """A cluster has two sides, so in all it may have twice the links that it has to a neighbour."""
+    return bool(max(links_in_all / 2, links.max()) < SEPARATE_LINKS)
 
 
 def spanning_valleys(z: Array) -> Array:
@@ -55,15 +59,14 @@ def spanning_valleys(z: Array) -> Array:
 def unparted_pairs(z: Array, links_in_all: float, links: Array) -> Array:
     """Which two clusters no valley parts, given each pair's z-score and link ratio.
 
-    If each pair passes but not all of them together, the one with the slightest valley fails. A
-    cluster has two sides, so in all it may have twice the links that it has to one neighbour.
+    If each pair passes but not all of them together, the one with the slightest valley fails.
     """
     unparted = (links >= SEPARATE_LINKS) | (z <= SLIGHT_VALLEY_Z)
     if unparted.any():
         return unparted
     spanning = spanning_valleys(z)
     is_deep = spanning.sum() > MIN_VALLEY_Z * np.sqrt(len(spanning))
-    return (z == z.min()) & (not is_deep or links_in_all >= 2 * SEPARATE_LINKS)
+    return (z == z.min()) & (not (is_deep and are_few(links_in_all, links)))
 
 
 def join_unparted(boundaries: Boundaries) -> tuple[Array, Array]:

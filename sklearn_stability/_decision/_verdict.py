@@ -8,12 +8,12 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
 from .._agreement import cut_tree
-from .._measures._one_mode_test import one_mode_p_value
+from .._measures._one_mode_test import OneModeTest
 from .._measures._regions import regions_of
 from .._measures._silhouette import centre_distances
 from .._resampling._evaluation import Evaluation
 from .._typing import Array
-from ._separation import Boundaries, join_unparted, spanning_valleys
+from ._separation import Boundaries, are_few, join_unparted, spanning_valleys
 
 # The usual level of a test.
 SIGNIFICANT = 0.05
@@ -34,7 +34,7 @@ class Verdict:
     """
 
     evaluation: Evaluation
-    seed: int
+    of_all_rows: OneModeTest
     most_references: int
     is_thorough: bool = False
 
@@ -133,9 +133,10 @@ class Verdict:
             part = np.full(len(self.owners), -1)
             part[some] = np.unique(cut_tree(tree, count), return_inverse=True)[1]
             cuts.append(part[self.regions])
-        settings = {"most_references": self.most_references, "seed": self.seed}
-        rows = self.evaluation.rows
-        return one_mode_p_value(rows, cuts, valley_z, level=level, handicap=handicap, **settings)
+        test = self.of_all_rows
+        if len(some) < len(self.owners):
+            test = OneModeTest(test.rows, test.seed, cuts[0] >= 0)
+        return test.p_value(cuts, valley_z, level, self.most_references, handicap)
 
     @property
     def _everyone(self) -> Array:
@@ -152,6 +153,8 @@ class Verdict:
             one.n_clusters > 1
             and one.rows.geometry.is_own
             and one.cluster_stability.min() >= COMES_BACK
+            # A clusterer's labels are nearly their regions, and their links are counted already.
+            and (self.is_thorough or are_few(*one.links))
             and len(self.owners) == one.n_clusters
             and self.boundaries.part_all
         )

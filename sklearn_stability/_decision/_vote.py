@@ -45,7 +45,7 @@ def votes(labels: Array, scores: Array, is_separated: Array, row_weight: Array) 
 
 def row_support(labels: Array, of_candidates: Array, scores: Array, chosen: int) -> Array:
     """How well the best rivals of the choice, by their weight, agree on each row's cluster."""
-    rivals = np.argsort(-scores, kind="stable")[: MOST_RIVALS + 2]
+    rivals = np.argsort(-scores, kind="stable")[: MOST_RIVALS + 1]
     rivals = rivals[(rivals != chosen) & (scores[rivals] > 0)]
     if not len(rivals) or not labels.any():
         return np.ones(len(labels))

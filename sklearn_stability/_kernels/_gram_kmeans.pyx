@@ -84,6 +84,28 @@ def fit_gram_path(const double[:, ::1] gram, const double[::1] weight, k_values,
     return result
 
 
+def nearest_by_products(const double[:, ::1] gram, Py_ssize_t count):
+    """The distances and positions of each row's `count` nearest other rows, nearest first."""
+    cdef Py_ssize_t n = gram.shape[0], row, other, at
+    if gram.shape[1] != n or not 0 <= count < max(n, 1):
+        raise ValueError(f"Expected square inner products of more than {count} rows.")
+    cdef const double[::1] length = np.diagonal(gram).copy()
+    cdef double[:, ::1] squares = np.full((n, count), INFINITY)
+    cdef Py_ssize_t[:, ::1] found = np.zeros((n, count), dtype=np.intp)
+    cdef double square
+    with nogil:
+        for row in range(n if count else 0):
+            for other in range(n):
+                square = length[row] + length[other] - 2 * gram[row, other]
+                if square < squares[row, count - 1] and other != row:
+                    at = count - 1
+                    while at and squares[row, at - 1] > square:
+                        squares[row, at], found[row, at] = squares[row, at - 1], found[row, at - 1]
+                        at -= 1
+                    squares[row, at], found[row, at] = square, other
+    return np.sqrt(np.abs(squares)), np.asarray(found)
+
+
 @final
 cdef class Partition:
     """Labels, with each cluster's sum as its inner products with every row and with itself."""

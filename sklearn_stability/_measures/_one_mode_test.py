@@ -5,6 +5,7 @@ valley. Reference tables with one mode are cut by k-means, and get the same stat
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -28,58 +29,71 @@ FEWEST_REFERENCES, PLAIN_Z = 10, 4.0
 FEW_ROWS = 20
 
 
-def one_mode_p_value(
-    rows: WorkingSet,
-    cuts: Sequence[Array],
-    valley_z: float,
-    *,
-    level: float,
-    most_references: int,
-    seed: int,
-    handicap: float = 0,
-) -> float:
-    """The share of references that are cut as well, or 0 where plainly none would be.
+class OneModeTest:
+    """For the observations of the mask `among`. References are drawn once, for all cuts of them."""
 
-    Each of the `cuts`, from coarse to fine, labels the same rows of the working set, and has -1
-    elsewhere. `handicap` is added to the logarithm of the variance within their clusters. Drawing
-    stops once the p-value cannot end at or below `level` (Besag and Clifford, 1991).
-    """
-    depth, rng = _depth(valley_z), np.random.default_rng(seed)
-    if depth >= PLAIN_Z:
-        return 0.0
-    eligible = np.flatnonzero(rows.is_kept & ~rows.is_added & (cuts[0] >= 0))
-    if not len(eligible):
-        return 1.0
-    one_mode = OneMode(rows, eligible, rng)
-    table, k_values = one_mode.table, np.array([cut.max() + 1 for cut in cuts])
-    if not table.size:
-        return 1.0
-    own = np.array([_log_cost(table, cut[one_mode.index]) for cut in cuts]) + handicap
-    # Where no tightness is measured, the data and the references all get a z-score of 0.
-    is_measured = len(table) >= np.maximum(FEW_ROWS, 2 * k_values)
-    costs, depths, n_as_good = list[Array](), list[float](), 0
-    while len(costs) < most_references:
-        cost, valley = _cut_by_kmeans(one_mode.draw(rng), k_values, int(rng.integers(2**31)))
-        costs.append(cost)
-        depths.append(_depth(valley))
-        if len(costs) < min(FEWEST_REFERENCES, most_references):
-            continue
-        found = np.array([own + ALLOWANCE * (1 - np.exp(np.mean(costs, axis=0))), *costs])
-        lead = (_z_scores(found[0], found[1:]) * is_measured).max()
-        if lead >= PLAIN_Z and len(costs) >= FEWEST_REFERENCES:
+    def __init__(self, rows: WorkingSet, seed: int, among: Array | bool = True) -> None:
+        self.rows, self.among, self.seed = rows, among, seed
+        self._measured: dict[tuple[int, ...], list[tuple[Array, float]]] = {}
+
+    @cached_property
+    def _one_mode(self) -> OneMode | None:
+        eligible = np.flatnonzero(self.rows.is_kept & ~self.rows.is_added & self.among)
+        found = (
+            OneMode(self.rows, eligible, np.random.default_rng(self.seed))
+            if len(eligible)
+            else None
+        )
+        return found if found and found.table.size else None
+
+    def p_value(
+        self,
+        cuts: Sequence[Array],
+        valley_z: float,
+        level: float,
+        most_references: int,
+        handicap: float = 0,
+    ) -> float:
+        """The share of references that are cut as well, or 0 where plainly none would be.
+
+        The `cuts` go from coarse to fine, and label the working set. `handicap` is added to the
+        logarithm of the variance within their clusters. Drawing stops once the p-value cannot end
+        at or below `level` (Besag and Clifford, 1991).
+        """
+        if valley_z >= PLAIN_Z:
             return 0.0
-        # The data shares in the scale here, so that it and the references are exchangeable.
-        tightness = (_z_scores(found, found) * is_measured).max(axis=1)
-        statistic = np.maximum(tightness, [depth, *depths])
-        n_as_good = int(np.sum(statistic[1:] >= statistic[0]))
-        if 1 + n_as_good > level * (1 + most_references):
-            break
-    return (1 + n_as_good) / (1 + len(costs))
+        if self._one_mode is None:
+            return 1.0
+        table, k_values = self._one_mode.table, np.array([cut.max() + 1 for cut in cuts])
+        own = np.array([_log_cost(table, cut[self._one_mode.index]) for cut in cuts]) + handicap
+        # Where no tightness is measured, the data and the references all get a z-score of 0.
+        is_measured = len(table) >= np.maximum(FEW_ROWS, 2 * k_values)
+        for count in range(min(FEWEST_REFERENCES, most_references), most_references + 1):
+            costs, valleys = self._references(self._one_mode, k_values, count)
+            costs = np.vstack([own + ALLOWANCE * (1 - np.exp(costs.mean(axis=0))), costs])
+            lead = (_z_scores(costs[0], costs[1:]) * is_measured).max()
+            if lead >= PLAIN_Z and count >= FEWEST_REFERENCES:
+                return 0.0
+            # The data shares in the scale here, so that it and the references are exchangeable.
+            tightness = (_z_scores(costs, costs) * is_measured).max(axis=1)
+            statistic = np.maximum(tightness, _depth(np.append(valley_z, valleys)))
+            n_as_good = int(np.sum(statistic[1:] >= statistic[0]))
+            if 1 + n_as_good > level * (1 + most_references):
+                break
+        return (1 + n_as_good) / (1 + count)
+
+    def _references(self, one_mode: OneMode, k_values: Array, count: int) -> tuple[Array, Array]:
+        measured = self._measured.setdefault(tuple(k_values), [])
+        while len(measured) < count:
+            rng = np.random.default_rng([self.seed, len(measured)])
+            measured.append(_cut_by_kmeans(one_mode.draw(rng), k_values, int(rng.integers(2**31))))
+        costs, valleys = zip(*measured[:count], strict=True)
+        return np.array(costs), np.array(valleys)
 
 
-def _depth(valley_z: float) -> float:
+def _depth(valley_z: Array) -> Array:
     """Slighter valleys do not count: a clusterer can find those where k-means would not."""
-    return valley_z if valley_z > MIN_VALLEY_Z else -np.inf
+    return np.where(valley_z > MIN_VALLEY_Z, valley_z, -np.inf)
 
 
 def _z_scores(costs: Array, scale: Array) -> Array:

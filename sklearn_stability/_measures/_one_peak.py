@@ -1,6 +1,7 @@
 """A column for a reference table, which must not carry the data's clusters over into it."""
 
 import numpy as np
+from sklearn import config_context
 from sklearn.isotonic import isotonic_regression
 
 from .._typing import Array
@@ -21,8 +22,9 @@ def with_one_peak(values: Array) -> Array:
     if n <= 2 * root:
         return values
     peak = root + int(np.argmin(values[2 * root :] - values[: -2 * root]))
-    before = isotonic_regression(steps[:peak], increasing=False)
-    fitted = np.append(before, isotonic_regression(steps[peak:]))
+    with config_context(skip_parameter_validation=True):  # it would take longer than the fits
+        before = isotonic_regression(steps[:peak], increasing=False)
+        fitted = np.append(before, isotonic_regression(steps[peak:]))
     filled = values[0] + np.append(0, fitted.cumsum())
     shift = np.abs(np.interp(values, filled, np.arange(n)) - np.arange(n)).max()
     if shift < WIDE_VALLEY * root and (steps <= (GAP + np.log(n)) * fitted).all():

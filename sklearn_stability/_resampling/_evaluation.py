@@ -15,7 +15,7 @@ from .._typing import Array
 from ._fits import ResampledFits
 
 # The silhouette is the mean over this many of the most typical fits. More do not steady the choice.
-N_SILHOUETTES = 3
+N_SILHOUETTES = 2
 
 
 @dataclass(frozen=True, eq=False)

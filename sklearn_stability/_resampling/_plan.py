@@ -18,8 +18,8 @@ from ._draws import MAX_BLOCK, check_resamples, resolve_sample_size
 from ._fitters import Fitter
 
 # With n_resamples="auto", all candidates get the first number of samples, which is the fewest
-# that have a median. Those not far behind get the second, and close ones the later numbers.
-ROUNDS = (3, MAX_BLOCK, 2 * MAX_BLOCK, 4 * MAX_BLOCK)
+# that have a median. Those not far behind get the second, and close ones the third.
+ROUNDS = (3, MAX_BLOCK, 2 * MAX_BLOCK)
 # A clusterer that finds its own number of clusters finds another one on half of the rows. So it
 # gets this share of the same working set.
 LARGE_SHARE = 0.8

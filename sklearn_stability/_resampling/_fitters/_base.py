@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -98,7 +99,7 @@ class Fitter:
     ) -> None:
         self.estimator, self.param_name, self.kept_seeds = estimator, param_name, kept_seeds
 
-    @property
+    @cached_property
     def count_name(self) -> str | None:
         """The parameter that sets the number of clusters, if there is one."""
         return count_parameter(self.estimator, self.param_name)
