@@ -16,10 +16,10 @@ from sklearn.datasets import make_blobs
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
+from sklearn_stability import NormalizedSpectralClustering
 from sklearn_stability._distances._neighbors import nearest_neighbors
 from sklearn_stability._spectral._eigen import _lobpcg
 from sklearn_stability._spectral._eigen._eigenproblem import Eigenproblem
-from sklearn_stability._spectral._graph._affinities import make_affinity
 
 from timing import race, report
 
@@ -86,7 +86,7 @@ def race_solvers(case, affinity, count):
 def multigrid():
     for n_rows, n_features, k in (100_000, 2, 2), (50_000, 3, 5):
         X = make_blobs(n_rows, n_features, centers=5 * np.eye(k, n_features), random_state=0)[0]
-        affinity = make_affinity("self_tuning", "auto", "euclidean", {}).link_nodes(X, 1)
+        affinity = NormalizedSpectralClustering(1).fit(X).affinity_matrix_
         race_solvers(f"multigrid, {n_rows:,} x {n_features}, {k} eigenvectors", affinity, k - 1)
 
 

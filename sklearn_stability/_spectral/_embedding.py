@@ -180,7 +180,7 @@ def embed_exactly(
         first, node_of = first_of_each(prints[weighted])
         nodes = source = placed[weighted[first]].astype(np.float64, copy=False)
     prints, mass = prints[weighted[first]], np.bincount(node_of, weight[weighted])
-    links = affinity.link_nodes(source, n_threads)
+    links = affinity.link_nodes(source, mass, n_threads)
     spectrum = solve(links, mass, nodes, laplacian != "unnormalized")
     columns = weighted if nodes is None else None
     graph = RowGraph(affinity, laplacian, nodes, mass, spectrum, prints, prints.argsort(), columns)

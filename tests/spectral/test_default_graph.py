@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import adjusted_rand_score as ari
 
@@ -58,6 +59,55 @@ def test_a_given_number_of_neighbours_stands():
     np.put_along_axis(linked, nearest, True, axis=1)
     links = spectral(3, n_neighbors=7).fit(X).affinity_matrix_.toarray()
     assert_array_equal(links > 0, linked | linked.T)
+
+
+def test_a_link_weighs_no_more_than_its_rank_allows():
+    X = np.random.default_rng(0).standard_normal((60, 40))
+    distances = cdist(X, X)
+    rank = distances.argsort(axis=1).argsort(axis=1)
+    is_near = (rank >= 1) & (rank <= 12)
+    widths = (distances * is_near).sum(axis=1) / 12
+    area = np.outer(widths, widths)
+    links = is_near * np.minimum(np.exp(-3 * distances**2 / area), np.maximum(rank, 1) ** -1.75)
+    expected = (links + links.T) / area
+    found = spectral(2, n_neighbors=12).fit(X).affinity_matrix_.toarray()
+    assert_allclose(found / found.sum(), expected / expected.sum())
+
+
+def test_equal_distances_give_equal_links_whatever_their_rounding():
+    X = 0.1 + 0.3 * np.eye(12)[:, ::-1] @ np.linalg.qr(np.random.default_rng(0).random((12, 12)))[0]
+    links = spectral(1, n_neighbors=11).fit(X).affinity_matrix_.data
+    assert_allclose(links, links[0])
+
+
+def test_unseen_halves_of_the_digits():
+    X, y = load_digits(return_X_y=True)
+    halves = (np.random.default_rng(seed).permutation(1796).reshape(2, -1) for seed in range(8))
+    assert np.mean([ari(y[b], spectral(10).fit(X[a]).predict(X[b])) for a, b in halves]) > 0.73
+
+
+def four_word_texts(n_empty):
+    """900 texts on 15 topics, each with three words of its topic and one of any."""
+    rng = np.random.default_rng(0)
+    topic = np.arange(900) % 15
+    words = 30 * topic[:, None] + rng.integers(30, size=(900, 4))
+    words[:, 0] = rng.integers(450, size=900)
+    counts = sparse.csr_matrix((np.ones(3600), (np.arange(900).repeat(4), words.ravel())))
+    counts = sparse.vstack([counts, sparse.csr_matrix((n_empty, 450))])
+    return TfidfTransformer().fit_transform(counts), topic
+
+
+@pytest.mark.parametrize("n_empty", [3, 40])
+def test_empty_documents_do_not_tie_short_texts_together(n_empty):
+    X, topic = four_word_texts(n_empty)
+    without = ari(topic, spectral(15).fit_predict(X[:900]))
+    assert ari(topic, spectral(15).fit_predict(X)[:900]) > without - 0.02
+
+
+@pytest.mark.xfail(reason="The bound by rank trusts the order of neighbours, which is noise here.")
+def test_texts_whose_nearest_neighbours_are_chance():
+    X, topic = four_word_texts(3)
+    assert ari(topic, spectral(15).fit_predict(X[:900])) > 0.87
 
 
 def test_near_copies_in_many_dimensions_do_not_take_a_cluster():

@@ -20,8 +20,20 @@ MEASURED_GRAPHS = ("self_tuning", "nearest_neighbors")
 NEIGHBOR_GRAPHS = (*MEASURED_GRAPHS, "precomputed_nearest_neighbors")
 
 # The self-tuning affinity builds on the local scaling of Zelnik-Manor and Perona (2004).
-# doc/spectral.rst gives the reason for each of its constants.
+# This weakens a row's longest links, which are the ones that reach other clusters. At 2 the
+# accuracy is the same, and at 4 measured tables lose 0.03 in ARI.
 SHARPNESS = 3.0
+# In many dimensions all of a row's neighbours are about equally far, and only their order tells the
+# near ones. So a link weighs at most its rank to minus this power, about as it does in a plane.
+# From 1.5 to 2 the mean ARI on measured tables is the same. Towards 2, curved clusters such as
+# handwritten digits gain, and noisy ones such as texts of a few words lose.
+RANK_POWER = 1.75
+# The usual mass among a row's neighbours. From 0.8 to 0.9 the results are the same. Below that,
+# rounded data loses its peaks of density.
+USUAL_MASS_QUANTILE = 0.9
+# Distances within this share of each other are equal but for rounding, in float32 too.
+TIED_DISTANCES = 1e-5
+# This keeps far outliers attached, so that they take no cluster. 1e-9 does as well, 1e-4 worse.
 WEAKEST_LINK = 1e-6
 # Lengths are clipped to this many typical widths, or its inverse, so that no product overflows.
 LENGTH_RANGE = 1e30
@@ -53,7 +65,7 @@ class Affinity(Record, kind="precomputed"):
         """Distances and positions of the nodes nearest to each row; without X, to each node."""
         return neighbors_under("euclidean", nodes, count, X, n_threads)
 
-    def link_nodes(self, X: Matrix, n_threads: int) -> Matrix:
+    def link_nodes(self, X: Matrix, mass: Array, n_threads: int) -> Matrix:
         """The symmetric affinity among the nodes X. It keeps what `link_rows` will need."""
         return X
 
@@ -90,7 +102,7 @@ class KernelAffinity(Affinity, kind="kernel"):
     params: dict[str, Any]
     is_precomputed = False
 
-    def link_nodes(self, X: Matrix, n_threads: int) -> Matrix:
+    def link_nodes(self, X: Matrix, mass: Array, n_threads: int) -> Matrix:
         return kernel_matrix(X, self.kernel, self.params, n_threads)
 
     def link_rows(self, X: Matrix, nodes: Matrix, n_threads: int) -> Matrix:
@@ -128,7 +140,7 @@ class NeighborAffinity(Affinity, kind="precomputed_nearest_neighbors"):
 
     n_neighbors: int
 
-    def link_nodes(self, X: Matrix, n_threads: int) -> Matrix:
+    def link_nodes(self, X: Matrix, mass: Array, n_threads: int) -> Matrix:
         check_memory(
             BYTES_PER_EDGE * X.shape[0] * self.links_per_row(X.shape[0]),
             f"A graph of {X.shape[0]:,} rows with n_neighbors={self.n_neighbors}",
@@ -207,17 +219,20 @@ class UnweightedNeighbors(NeighborAffinity, kind="nearest_neighbors"):
 class SelfTuningNeighbors(UnweightedNeighbors, kind="self_tuning"):
     """`widths` are the nodes' mean distances to their neighbours, in multiples of `unit`.
 
-    If it `adapts`, the nodes decide on `n_neighbors`.
+    If it `adapts`, the nodes decide on `n_neighbors`. Pickles that lack the nodes' `mass` were
+    fitted with no bound by rank.
     """
 
     unit: float = 1.0
     widths: Array = field(default_factory=lambda: np.ones(1))
     adapts: bool = False
+    mass: Array | None = None
 
-    def link_nodes(self, X: Matrix, n_threads: int) -> Matrix:
+    def link_nodes(self, X: Matrix, mass: Array, n_threads: int) -> Matrix:
         if self.adapts:
             self.n_neighbors = adapted_neighbor_count(X, self.search, n_threads)
-        return super().link_nodes(X, n_threads)
+        self.mass = mass
+        return super().link_nodes(X, mass, n_threads)
 
     def link_nearest(
         self, X: Matrix, landmarks: Matrix, count: int, n_threads: int
@@ -239,7 +254,12 @@ class SelfTuningNeighbors(UnweightedNeighbors, kind="self_tuning"):
     def _weights(self, distances: Array, indices: Array) -> Array:
         lengths = self._in_units(distances)
         area = lengths.mean(axis=1, keepdims=True) * self.widths[indices]
-        return np.exp(np.maximum(-SHARPNESS * lengths**2 / area, np.log(WEAKEST_LINK))) / area
+        weights = np.exp(np.maximum(-SHARPNESS * lengths**2 / area, np.log(WEAKEST_LINK)))
+        if self.mass is not None:
+            np.minimum(weights, _rank_bounds(lengths), out=weights)
+            weights /= _excess(self.mass[indices])
+        # Dividing by the area sends cuts through sparse regions, so that noise bridges no clusters.
+        return weights / area
 
     def _in_units(self, distances: Array) -> Array:
         with np.errstate(over="ignore"):
@@ -258,6 +278,23 @@ def make_affinity(
     if name == "precomputed_nearest_neighbors":
         return NeighborAffinity(count)
     return Affinity() if name == "precomputed" else KernelAffinity(name, kernel_params)
+
+
+def _rank_bounds(lengths: Array) -> Array:
+    """The most that each of a row's sorted links may weigh. Equal ones share their last rank."""
+    is_last = np.ones(lengths.shape, dtype=bool)
+    is_last[:, :-1] = lengths[:, 1:] > (1 + TIED_DISTANCES) * lengths[:, :-1]
+    bounds = is_last * np.arange(1.0, lengths.shape[1] + 1) ** -RANK_POWER
+    return np.maximum.accumulate(bounds[:, ::-1], axis=1)[:, ::-1]
+
+
+def _excess(mass: Array) -> Array:
+    """How many times each of a row's neighbours outweighs the usual one, or else 1.
+
+    Empty documents are one heavy node that is near to all, and would tie every topic together.
+    """
+    usual = np.sort(mass, axis=1)[:, [int(USUAL_MASS_QUANTILE * mass.shape[1])]]
+    return np.maximum(mass / usual, 1)
 
 
 def _smallest_entries(distances: Matrix, count: int) -> Matrix:
