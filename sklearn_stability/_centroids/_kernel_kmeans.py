@@ -322,14 +322,18 @@ class KernelKMeans(
 
         def gram(rows: Matrix) -> Array:
             with np.errstate(all="ignore"):
-                values = pairwise_kernels(rows, metric=self.kernel, filter_params=True, **params)
+                values = pairwise_kernels(
+                    rows, metric=self.kernel, filter_params=True, n_jobs=1, **params
+                )
             return self._check_finite(values, rows)
 
         if given is None:
             points = X[pivoted_landmarks(X, weight, gram, count, rng)]
         else:
             points = moved(given, self.origin_)
-        self.nystroem_ = Nystroem(self.kernel, n_components=points.shape[0], random_state=0)
+        self.nystroem_ = Nystroem(
+            self.kernel, n_components=points.shape[0], random_state=0, n_jobs=1
+        )
         self.nystroem_.set_params(**params).set_output(transform="default").fit(points)
 
     def _features(self, X: Matrix) -> Matrix:

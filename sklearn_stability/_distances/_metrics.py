@@ -46,7 +46,7 @@ def named_distances(rows: Matrix, others: Matrix, name: Any, params: dict[str, A
         params = {"VI": np.linalg.pinv(np.atleast_2d(covariance))}
     elif name == "seuclidean" and "V" not in params:
         params = {"V": np.var(others, axis=0, ddof=1)}
-    distances = np.nan_to_num(pairwise_distances(rows, others, name, **params))
+    distances = np.nan_to_num(pairwise_distances(rows, others, name, n_jobs=1, **params))
     # This one is the square of a distance, under which any cloud of rows would look hollow.
     return np.sqrt(np.abs(distances)) if name == "correlation" else distances
 
@@ -62,7 +62,7 @@ def kernel_distances(rows: Matrix, others: Matrix, kernel: Any, params: dict[str
     """Distances in the space whose inner product is the kernel."""
 
     def products(some: Matrix, more: Matrix) -> Array:
-        return pairwise_kernels(some, more, kernel, filter_params=True, **params)
+        return pairwise_kernels(some, more, kernel, filter_params=True, n_jobs=1, **params)
 
     def lengths(some: Matrix) -> Array:
         batches = gen_batches(some.shape[0], 32)

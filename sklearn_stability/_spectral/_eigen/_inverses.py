@@ -31,7 +31,7 @@ def interruptibly(decompose: Callable[[Array], Result], matrix: Array) -> Result
     """Run one long NumPy call in a thread, so that this one can answer Ctrl-C."""
     if len(matrix) <= QUICK_DENSE_ROWS:
         return decompose(matrix)
-    return Parallel(2, require="sharedmem")([delayed(decompose)(matrix)])[0]
+    return Parallel(2, prefer="threads", require="sharedmem")([delayed(decompose)(matrix)])[0]
 
 
 def exact_inverse(matrix: Matrix) -> Operator:

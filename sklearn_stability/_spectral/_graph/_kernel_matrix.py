@@ -72,7 +72,7 @@ def _kernel_tiles(
     def between(rows: slice, columns: slice) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
             tile = pairwise_kernels(
-                X[rows], nodes[columns], metric=kernel, filter_params=True, **params
+                X[rows], nodes[columns], metric=kernel, filter_params=True, n_jobs=1, **params
             )
         if not np.isfinite(tile).all():
             raise ValueError(f"affinity={kernel!r} gave NaN or infinity. Scale the features.")

@@ -33,7 +33,7 @@ def neighbors_under(
         return nearest_neighbors(reference, count, queries, n_threads=n_threads)
     if sparse.issparse(queries) and not sparse.issparse(reference):
         queries = queries.toarray()  # type: ignore[union-attr]
-    search = NearestNeighbors(n_neighbors=count, metric=metric)
+    search = NearestNeighbors(n_neighbors=count, metric=metric, n_jobs=1)
     with serial_worker():  # its threads would decide between equal distances
         distances, indices = search.fit(narrowly_indexed(reference)).kneighbors(
             narrowly_indexed(queries)
