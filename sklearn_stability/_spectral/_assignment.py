@@ -82,8 +82,8 @@ def fit_assignment(
 
 def number_by_size(
     assignment: Assignment, embedding: Array, weight: Array, tie_break: Array
-) -> Array:
-    """Reorder the assignment's clusters by falling weight, drop the empty ones, and label the rows.
+) -> None:
+    """Reorder the assignment's clusters by falling weight, and drop the empty ones.
 
     Among equal weights the lowest `tie_break` comes first, so the order of the rows is immaterial.
     """
@@ -99,7 +99,6 @@ def number_by_size(
         assignment.directions[:, used],
         assignment.offsets[used],
     )
-    return assignment.label(embedding)  # afresh, so that ties fall as they will in `predict`
 
 
 def _unit_rows(points: Array) -> Array:
@@ -113,7 +112,7 @@ def _nearest_rotation(matrix: Array) -> Array:
 
 def _pivoted_rotation(points: Array) -> Array:
     """Turn the axes towards the most independent rows (Damle, Minden and Ying, 2019)."""
-    pivots = linalg.qr(points.T, mode="r", pivoting=True, check_finite=False)[1]
+    pivots = linalg.qr(points.T, mode="raw", pivoting=True, check_finite=False)[2]
     return _nearest_rotation(points[pivots[: points.shape[1]]].T)
 
 

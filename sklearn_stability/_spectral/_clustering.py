@@ -1,5 +1,6 @@
 """NormalizedSpectralClustering."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, ClassVar
 
@@ -73,7 +74,7 @@ class NormalizedSpectralClustering(
           linked to its `n_neighbors` smallest.
     n_neighbors : int or "auto", default="auto"
         Neighbours of each row, for the three neighbour graphs. Equal rows count as one. With
-        "self_tuning", "auto" goes from 10 for curves and flat shapes to 100 for data that spreads
+        "self_tuning", "auto" goes from 10 for curves and flat shapes to 50 for data that spreads
         in many directions. With the other two it is 10.
     metric : str or callable, default="euclidean"
         The distance behind "self_tuning" and "nearest_neighbors". "cosine" compares directions,
@@ -247,9 +248,10 @@ class NormalizedSpectralClustering(
         with serial_blas():
             graph, rows = self._solve(X, weight, self.n_clusters, seed)
             self.threshold_ = self._threshold(graph, rows)
-            assignment, self.labels_ = self._assign(
-                graph, rows, X, weight, self.n_clusters, self.threshold_, seed
+            (assignment,) = self._assignments(
+                graph, rows, X, weight, [self.n_clusters], self.threshold_, seed
             )
+            self.labels_ = assignment.label(rows.embedding)
         self._graph, self._assignment = graph, assignment
         self._n_features_out = self.n_components or self.n_clusters
         self.embedding_ = self._output_columns(rows.embedding)
@@ -383,10 +385,8 @@ class NormalizedSpectralClustering(
         X_new = self._check_rows(X_new, graph.affinity.is_precomputed, reset=False)
         embedding = graph.embed(X_new, thread_count(self.n_jobs))
         threshold = self._threshold(graph, rows)
-        return [
-            self._assign(graph, rows, X, weight, k, threshold, seed)[0].label(embedding)
-            for k in k_values
-        ]
+        assignments = self._assignments(graph, rows, X, weight, k_values, threshold, seed)
+        return [assignment.label(embedding) for assignment in assignments]
 
     def _check_training(
         self, X: Table, sample_weight: ArrayLike | None, n_clusters: int
@@ -435,32 +435,36 @@ class NormalizedSpectralClustering(
         second = graph.node_embedding()[0][:, :2][:, -1]
         return best_threshold(second, rows.links, graph.mass)
 
-    def _assign(
+    def _assignments(
         self,
         graph: SolvedGraph,
         rows: TrainingRows,
         X: Matrix,
         weight: Array,
-        k: int,
+        k_values: list[int],
         threshold: float | None,
         seed: int,
-    ) -> tuple[Assignment, Array]:
-        """How an embedding is labelled, and the labels of the training rows."""
-        used = self.n_components if self.assign_labels == "kmeans" and self.n_components else k
-        solved, (embedding, balanced, mass) = ~graph.spectrum.is_isolated, graph.node_embedding()
-        assignment = fit_assignment(
-            embedding[solved, :used],
-            balanced[solved, :used],
-            mass[solved],
-            k,
-            self.assign_labels,
-            on_sphere=self.laplacian == "symmetric",
-            n_init=self.n_init,
-            threshold=threshold or 0.0,
-            seed=seed,
+    ) -> Iterator[Assignment]:
+        """How an embedding is labelled, for each number of clusters."""
+        embedding, balanced, mass = (
+            values[~graph.spectrum.is_isolated] for values in graph.node_embedding()
         )
         tie_break = np.zeros(len(weight)) if graph.nodes is None else first_column(X)
-        return assignment, number_by_size(assignment, rows.embedding, weight, tie_break)
+        for k in k_values:
+            used = self.n_components if self.assign_labels == "kmeans" and self.n_components else k
+            assignment = fit_assignment(
+                embedding[:, :used],
+                balanced[:, :used],
+                mass,
+                k,
+                self.assign_labels,
+                on_sphere=self.laplacian == "symmetric",
+                n_init=self.n_init,
+                threshold=threshold or 0.0,
+                seed=seed,
+            )
+            number_by_size(assignment, rows.embedding, weight, tie_break)
+            yield assignment
 
     def _check_rows(self, X: Table, is_precomputed: bool, *, reset: bool) -> Matrix:
         dtype = np.float64 if is_precomputed else [np.float64, np.float32]

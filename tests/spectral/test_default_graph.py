@@ -37,8 +37,8 @@ def word_counts(n_documents, n_topics, n_words=5000):
         (2000, 1, 10, 10),
         (2000, 2, 10, 11),
         (2000, 4, 28, 45),
-        (2000, 20, 100, 100),
-        (400, 20, 50, 50),
+        (2000, 20, 50, 50),
+        (100, 20, 25, 25),
     ],
 )
 def test_neighbours_follow_the_dimension_and_not_the_columns(n_rows, dimension, fewest, most):
@@ -104,7 +104,6 @@ def test_empty_documents_do_not_tie_short_texts_together(n_empty):
     assert ari(topic, spectral(15).fit_predict(X)[:900]) > without - 0.02
 
 
-@pytest.mark.xfail(reason="The bound by rank trusts the order of neighbours, which is noise here.")
 def test_texts_whose_nearest_neighbours_are_chance():
     X, topic = four_word_texts(3)
     assert ari(topic, spectral(15).fit_predict(X[:900])) > 0.87

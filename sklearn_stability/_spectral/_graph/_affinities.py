@@ -219,8 +219,8 @@ class UnweightedNeighbors(NeighborAffinity, kind="nearest_neighbors"):
 class SelfTuningNeighbors(UnweightedNeighbors, kind="self_tuning"):
     """`widths` are the nodes' mean distances to their neighbours, in multiples of `unit`.
 
-    If it `adapts`, the nodes decide on `n_neighbors`. Pickles that lack the nodes' `mass` were
-    fitted with no bound by rank.
+    If it `adapts`, the nodes decide on `n_neighbors`. Links are bounded by their rank only if the
+    nodes' `mass` is kept, which takes more neighbours than a plane needs. Old pickles lack it.
     """
 
     unit: float = 1.0
@@ -231,7 +231,7 @@ class SelfTuningNeighbors(UnweightedNeighbors, kind="self_tuning"):
     def link_nodes(self, X: Matrix, mass: Array, n_threads: int) -> Matrix:
         if self.adapts:
             self.n_neighbors = adapted_neighbor_count(X, self.search, n_threads)
-        self.mass = mass
+        self.mass = mass if self.n_neighbors > PLANE_NEIGHBORS else None
         return super().link_nodes(X, mass, n_threads)
 
     def link_nearest(
