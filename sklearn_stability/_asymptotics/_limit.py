@@ -1,7 +1,10 @@
 """The large-sample limit of scaled instability, from one fitted estimator."""
 
+from functools import partial
+
 import numpy as np
 from sklearn.cluster import KMeans
+from sklearn.exceptions import NotFittedError
 from sklearn.mixture import GaussianMixture
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -15,11 +18,10 @@ from .._wrapped._pipelines import steps_of, transform_through
 from ._centroid_limit import centroid_limit
 from ._mixture_limit import mixture_limit
 from ._mixtures import mixture_components
-from ._sandwich import Limit
+from ._numerical_limit import numerical_limit
+from ._sandwich import CURVATURE_MARGIN, Limit
 
 SUPPORTED = (BregmanKMeans, KernelKMeans, KMeans, GaussianMixture)
-# A curvature within this many standard errors of zero does not show a strict optimum.
-CURVATURE_MARGIN = 4
 
 
 def asymptotic_instability(estimator: Estimator, X: Table) -> float:
@@ -31,10 +33,15 @@ def asymptotic_instability(estimator: Estimator, X: Table) -> float:
 
     Parameters
     ----------
-    estimator : BregmanKMeans, KernelKMeans, KMeans, GaussianMixture or Pipeline
+    estimator : BregmanKMeans, KernelKMeans, KMeans, GaussianMixture, mixture or Pipeline
         A fitted estimator, or a fitted pipeline that ends in one. Fit it without sample weights,
         from several starts and to convergence: ``tol=0`` for `KMeans`, and a tiny `tol` for
         `GaussianMixture`.
+
+        Any other smooth mixture that was fitted by maximum likelihood needs two members:
+        ``parameters_``, a 1-D array of its free parameters, and
+        ``component_log_densities(X, parameters)``, which returns the logarithm of weight times
+        density, in shape (n_samples, n_components). The weights must sum to 1 for any parameters.
     X : {array-like, sparse matrix} of shape (n_samples, n_features)
         The rows to which it was fitted.
 
@@ -43,6 +50,11 @@ def asymptotic_instability(estimator: Estimator, X: Table) -> float:
     float
         The limit of the ``scaled_instability`` that `estimate_instability` measures. It is 0 for
         one cluster, and where no row is near a boundary.
+
+    Raises
+    ------
+    ValueError
+        If a mixture with ``component_log_densities`` is not at an optimum of its likelihood on X.
 
     Warns
     -----
@@ -64,7 +76,10 @@ def asymptotic_instability(estimator: Estimator, X: Table) -> float:
     With k clusters of b parameters each, centroids cost O(n_samples * b * (k + b) + (k * b)**3),
     where b is the number of features. A mixture costs up to O(n_samples * (k * b)**2), where b is
     about ``n_features**2 / 2`` for "full" covariances. More than 5,000 parameters are refused, as
-    is a mixture with fewer than two rows for each.
+    is a mixture with fewer than two rows for each. A mixture of your own with p parameters is
+    evaluated about p**2 times on X, and may have at most 200.
+
+    The theory needs a continuous density, which counts and ratings do not have.
 
     References
     ----------
@@ -82,15 +97,16 @@ def asymptotic_instability(estimator: Estimator, X: Table) -> float:
     0.33
     """
     *preprocessing, (_, model) = steps_of(estimator)
-    if not isinstance(model, SUPPORTED):
+    is_own_mixture = hasattr(model, "component_log_densities")
+    if not (is_own_mixture or isinstance(model, SUPPORTED)):
         raise TypeError(
-            f"asymptotic_instability needs one of {', '.join(c.__name__ for c in SUPPORTED)}, or a "
-            f"Pipeline that ends in one; got {type(model).__name__}. estimate_instability "
-            "resamples any clusterer."
+            f"asymptotic_instability needs one of {', '.join(c.__name__ for c in SUPPORTED)}, a "
+            "mixture with parameters_ and component_log_densities, or a Pipeline that ends in one; "
+            f"got {type(model).__name__}. estimate_instability resamples any clusterer."
         )
-    check_is_fitted(model)
+    limit_of = _limit_of_own_mixture if is_own_mixture else _limit_of
     with serial_blas():
-        limit = _limit_of(model, transform_through(preprocessing, X))
+        limit = limit_of(model, transform_through(preprocessing, X))
     if not limit.cluster_sizes.all():
         warn(
             f"Only {np.count_nonzero(limit.cluster_sizes)} of the {len(limit.cluster_sizes)} "
@@ -105,7 +121,25 @@ def asymptotic_instability(estimator: Estimator, X: Table) -> float:
     return limit.value
 
 
+def _limit_of_own_mixture(model: Estimator, X: Table) -> Limit:
+    if not hasattr(model, "parameters_"):
+        raise NotFittedError(f"This {type(model).__name__} has no parameters_. Fit it first.")
+    X = X if hasattr(X, "shape") else np.asarray(X)
+    parameters = np.asarray(model.parameters_, dtype=np.float64)
+    if parameters.ndim != 1 or not parameters.size:
+        raise ValueError(f"parameters_ must be 1-D and not empty; got shape {parameters.shape}.")
+    with np.errstate(all="ignore"):
+        shape = np.shape(model.component_log_densities(X, parameters.copy()))
+        if len(shape) != 2 or shape[0] != X.shape[0]:
+            raise ValueError(
+                f"component_log_densities must return shape ({X.shape[0]}, n_components); got "
+                f"{shape}."
+            )
+        return numerical_limit(partial(model.component_log_densities, X), parameters)
+
+
 def _limit_of(model: Estimator, X: Table) -> Limit:
+    check_is_fitted(model)
     floats = [np.float64, np.float32]
     if isinstance(model, GaussianMixture):
         X = validate_data(model, X, dtype=floats, order="C", reset=False)

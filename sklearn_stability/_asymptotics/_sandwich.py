@@ -17,6 +17,8 @@ from ._strips import Strip
 # Diagonalising J cannot be interrupted, and at this size the whole takes a minute.
 MAX_PARAMETERS = 5000
 CELLS_PER_CHUNK = 2**18
+# A curvature within this many standard errors of zero does not show a strict optimum.
+CURVATURE_MARGIN = 4
 REMEDY = "Use fewer features or clusters, or resample with estimate_instability."
 
 
