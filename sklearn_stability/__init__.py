@@ -11,6 +11,7 @@ from ._api._selector import StabilityKSelector
 from ._asymptotics._limit import asymptotic_instability
 from ._centroids._bregman import BregmanKMeans
 from ._centroids._kernel_kmeans import KernelKMeans
+from ._communities._leiden import LeidenClustering
 from ._description._describe import describe_clusters
 from ._description._result import ClusterDescription
 from ._migration import FORMER_MODULES
@@ -40,6 +41,7 @@ __all__ = [
     "ConsensusDisplay",
     "InstabilityScalingDisplay",
     "KernelKMeans",
+    "LeidenClustering",
     "NormalizedSpectralClustering",
     "SelectCorrelated",
     "SpectrumDisplay",

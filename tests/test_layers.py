@@ -22,6 +22,7 @@ LAYERS = [
     "_measures",
     "_data",
     "_asymptotics",
+    "_communities",
     "_spectral",
     "_centroids",
     "_wrapped",

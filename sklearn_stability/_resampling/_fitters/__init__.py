@@ -4,12 +4,20 @@ from collections.abc import Collection
 
 from ..._typing import Estimator
 from ._base import Fitter
-from ._graphs import SpectralFitter
+from ._graphs import LeidenFitter, SpectralFitter
 from ._kmeans import KMeansFitter
 from ._linkage import LinkageFitter
 from ._objective import CentroidFitter, MixtureFitter
 
-FITTERS = [KMeansFitter, CentroidFitter, MixtureFitter, LinkageFitter, SpectralFitter, Fitter]
+FITTERS = [
+    KMeansFitter,
+    CentroidFitter,
+    MixtureFitter,
+    LinkageFitter,
+    SpectralFitter,
+    LeidenFitter,
+    Fitter,
+]
 
 
 def fitter_for(

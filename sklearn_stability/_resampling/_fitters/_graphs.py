@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..._communities._leiden import LeidenClustering
 from ..._spectral._clustering import NormalizedSpectralClustering
 from ..._typing import Array, Estimator
 from ..._wrapped._pipelines import last_step
@@ -23,3 +24,7 @@ class SpectralFitter(Fitter):
             return None
         values = [candidate[name] for candidate in candidates]
         return sample.model({})._label_path(data.X, sample.everyone, values, **data.params)
+
+
+class LeidenFitter(SpectralFitter):
+    kind, varied = LeidenClustering, "resolution"
