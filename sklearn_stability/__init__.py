@@ -6,6 +6,8 @@ from ._agreement import switched_mass
 from ._api._assessment import assess_clustering
 from ._api._assessment_result import ClusterAssessment
 from ._api._instability import estimate_instability, instability_curve
+from ._api._replication import replicate_clusters
+from ._api._replication_result import ClusterReplication
 from ._api._search import StabilitySearch
 from ._api._selector import StabilityKSelector
 from ._asymptotics._limit import asymptotic_instability
@@ -36,6 +38,7 @@ __all__ = [
     "ClusterAssessment",
     "ClusterDescription",
     "ClusterProfileDisplay",
+    "ClusterReplication",
     "ClusterStabilityDisplay",
     "ClusterTreeDisplay",
     "ConsensusDisplay",
@@ -55,6 +58,7 @@ __all__ = [
     "estimate_instability",
     "graph_laplacian",
     "instability_curve",
+    "replicate_clusters",
     "spectral_convergence",
     "stability_scorer",
     "switched_mass",

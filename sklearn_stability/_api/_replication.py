@@ -1,0 +1,185 @@
+"""Do my clusters hold in new data?"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import indexable
+
+from .._decision._verdict import SIGNIFICANT
+from .._measures._familiarity import KnownClusters, Placed
+from .._parallel import serial_blas
+from .._resampling._fitters import fitter_for
+from .._resampling._plan import planned
+from .._typing import Array, Estimator, Seed, Table
+from .._warnings import held_warnings, warn_once_each
+from .._wrapped._dataset import Dataset, make_dataset
+from .._wrapped._labels import read_labels
+from .._wrapped._own_metric import finite_rows, placed_rows
+from .._wrapped._pipelines import last_step, transform_through
+from .._wrapped._slips import naming_columns
+from ._assessment_result import ClusterAssessment
+from ._replication_method import N_RESAMPLES, Method, check_same_columns
+from ._replication_result import MANY_UNFAMILIAR, ClusterReplication
+
+# At an overlap of a half, a cluster may have been cut in two or joined with one as large.
+FOUND_AGAIN = 0.6
+# Fewer new rows than this show nothing about a cluster.
+FEWEST_ROWS = 5
+# A missing cluster still gets the tails of its neighbours. It counts as missing if it is not set
+# apart from a cluster whose share has grown this many times more.
+OUTGROWN = 3
+
+
+@serial_blas()
+def replicate_clusters(
+    X: Table,
+    labels: Any,
+    X_new: Table,
+    *,
+    estimator: Estimator | None = None,
+    random_state: Seed = None,
+) -> ClusterReplication:
+    """Label the rows of a second table, and say which clusters hold there.
+
+    A cluster replicates if a fresh clustering of the new table finds it again, and the verdict of
+    :func:`assess_clustering` sets it apart there. The first alone would not do, because the two
+    halves of one long cloud come back every time.
+
+    Parameters
+    ----------
+    X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        The rows as they were clustered, or whatever `estimator` takes. Precomputed distances are
+        refused.
+    labels : array-like of shape (n_samples,)
+        Strings, categories, numbers or any hashable values, naming at least 2 clusters. Rows with
+        -1, -2, -3 or a missing value are noise, and belong to no cluster.
+    X_new : {array-like, sparse matrix} of shape (n_new, n_features)
+        Other rows, with the same columns in the same units.
+    estimator : clusterer or Pipeline, default=None
+        What made the labels, fitted or not. A copy of its preprocessing is fitted on X and applied
+        to both tables, its distance is used throughout, and it makes the fresh clustering. A
+        selector or a search stands for its winner. None takes Euclidean distances, and both
+        k-means and spectral clustering.
+    random_state : int, RandomState instance or None, default=None
+        Seeds the test, and every fit that has no seed of its own.
+
+    Returns
+    -------
+    ClusterReplication
+        The new rows' labels, which of those rows are familiar, and which clusters replicate.
+
+    Notes
+    -----
+    The clusters are learned, found again and tested on about 8,000 rows of each table at most, or
+    4,000 with an `estimator`. The rest takes time in proportion to the rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from sklearn_stability import replicate_clusters
+    >>> X, y = make_blobs(600, centers=3, random_state=1)
+    >>> X_new = X[300:][y[300:] != 2]
+    >>> replication = replicate_clusters(X[:300], y[:300], X_new, random_state=0)
+    >>> replication.clusters["replicates"].tolist()
+    [True, True, False]
+    """
+    template = fitter_for(estimator).estimator
+    with planned(N_RESAMPLES, "auto", "subsample", None, random_state) as plan:
+        with naming_columns(template, X):
+            method = Method(estimator, X, plan)
+            old = make_dataset(method.fitter.estimator, method.features)
+            check_same_columns(X, X_new)
+            _, names, codes = read_labels(labels, len(old))
+            if len(names) == 1:
+                raise ValueError(f"labels has one cluster only, {names[0]!r}; 2 are needed.")
+            if codes.min() < 0:  # noise may be there for its gaps
+                used = np.flatnonzero((codes >= 0) | finite_rows(old.X))
+                old, codes = old.take(used), codes[used]
+            rows = method.working_set(old, codes)
+            known = KnownClusters(rows, codes[rows.rows], len(names))
+        with naming_columns(template, X_new):
+            features = indexable(transform_through(method.prepare, X_new))[0]
+            features, has_place = placed_rows(last_step(rows.estimator), features, least_share=0)
+            placed = known.place(features)
+        with held_warnings() as held:
+            found = _compared(method, old, codes, Dataset(features, False), placed)
+    warn_once_each(held)
+
+    new_labels, is_familiar = names[placed.labels], has_place.copy()
+    is_familiar[has_place] = placed.is_familiar
+    if not has_place.all():
+        new_labels = np.full(
+            len(has_place), -1, names.dtype if names.dtype.kind in "if" else object
+        )
+        new_labels[has_place] = names[placed.labels]
+    return ClusterReplication(new_labels, is_familiar, {"label": names, **found})
+
+
+def _compared(
+    method: Method, old: Dataset, codes: Array, new: Dataset, placed: Placed
+) -> dict[str, Array]:
+    """The columns of the result."""
+    sizes, (given, is_familiar, is_usual) = np.bincount(codes[codes >= 0]), placed
+    k = len(sizes)
+    new_sizes, n_usual = (np.bincount(some, minlength=k) for some in (given, given[is_usual]))
+    joined = _joined_in_new_table(method, new.X, placed, k)
+    # What little a cluster gets may be the fringe of a new kind, or the tail of a neighbour.
+    is_fringe, joined = joined[:k, k] & (2 * n_usual < new_sizes), joined[:k, :k]
+    is_outgrown = (n_usual / sizes)[:, None] * OUTGROWN < n_usual / sizes
+    is_present = (n_usual > 0) & ~is_fringe & ~(joined & is_outgrown).any(axis=1)
+    is_apart = ~(joined & ~is_outgrown.T).any(axis=1)
+    if is_present.sum() == 1:  # with no other left to be set apart from, the old table must do it
+        is_present &= 2 * np.bincount(given[is_familiar], minlength=k) > n_usual
+        is_apart = ~_joined(method.assess(old.X, codes), k).any(axis=1)
+
+    # Pieces of one group, or a new kind that passes for familiar, must not cost another its place.
+    n_groups = len(np.unique((joined | np.eye(k, dtype=bool))[is_present], axis=0))
+    counts = np.unique([n_groups, is_present.sum(), is_present.sum() + 1])
+    usual = np.flatnonzero(is_usual & ~is_fringe[given])
+    overlap = np.zeros(k)
+    if is_present.any() and len(usual) >= FEWEST_ROWS:
+        for own, fresh in method.fresh_clusterings(new.take(usual), given[usual], counts, len(old)):
+            overlap = np.maximum(overlap, _best_jaccard(own, fresh, k))
+    is_present &= n_usual >= FEWEST_ROWS
+    return {
+        "share": sizes / sizes.sum(),
+        "new_share": new_sizes / len(given),
+        "is_present": is_present,
+        "overlap": overlap,
+        "is_apart": is_present & is_apart,
+        "replicates": is_present & is_apart & (overlap >= FOUND_AGAIN),
+    }
+
+
+def _joined_in_new_table(method: Method, X: Table, placed: Placed, k: int) -> Array:
+    """As `_joined`, with one more cluster for a new kind of row, if there is one.
+
+    Left inside the nearest cluster, a new kind would set that apart from anything. Left out, it
+    could leave a valley where it fills one. A few rows without a valley are only the usual tails.
+    """
+    given, _, is_usual = placed
+    with_new_kind = np.where(is_usual, given, k)
+    if not is_usual.all() and is_usual.any():
+        assessment = method.assess(X, with_new_kind)
+        if np.mean(~is_usual) > MANY_UNFAMILIAR or assessment.clusters["is_separated"][-1]:
+            return _joined(assessment, k + 1)
+    if not is_usual.any() or not np.ptp(given):
+        return np.zeros((k + 1, k + 1), dtype=bool)
+    return _joined(method.assess(X, given), k + 1)
+
+
+def _joined(assessment: ClusterAssessment, k: int) -> Array:
+    """Which two of k clusters lie on the two sides of a split that does not stand."""
+    joined, splits = np.zeros((k, k), dtype=bool), assessment.splits
+    falls = (splits["p_value"] > SIGNIFICANT) & ~splits["is_separated"]
+    for left, right in zip(splits["left"][falls], splits["right"][falls], strict=True):
+        joined[np.ix_(left, right)] = True
+    return joined | joined.T
+
+
+def _best_jaccard(codes: Array, fresh: Array, k: int) -> Array:
+    """For each of k clusters, its Jaccard index with the most similar cluster of `fresh`."""
+    both = np.zeros((k, fresh.max() + 2))
+    np.add.at(both, (codes, fresh), 1)  # noise, as -1, lands in the last column
+    either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
+    return (both / np.maximum(either, 1))[:, :-1].max(axis=1, initial=0)
