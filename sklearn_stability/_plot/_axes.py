@@ -57,24 +57,10 @@ def shades() -> Colormap:
     return LinearSegmentedColormap.from_list("stability", ["white", "#7fa6cf", DARK])
 
 
-def as_text(label: object) -> str:
-    """A user's label, with no part of it read as mathematics."""
-    return str(label).replace("$", r"\$")
-
-
 def write_across(ax: Axes, text: str, height: float = 0.2) -> None:
     """Put a boxed remark over the middle of a panel."""
     box = {"fc": "white", "ec": MID, "boxstyle": "round"}
     ax.text(0.5, height, text, transform=ax.transAxes, ha="center", va="center", bbox=box, zorder=4)
-
-
-def check_names(names: Sequence[object] | None, count: int) -> list[str]:
-    """The user's name for each cluster, or its number."""
-    if names is not None and len(names) != count:
-        raise ValueError(
-            f"display_labels must name each of the {count} clusters; got {len(names)}."
-        )
-    return list(map(str, range(count) if names is None else names))
 
 
 def _second_half(ax: Axes, stacked: bool) -> Axes:

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._api._assessment_result import ClusterAssessment
 from .._typing import Array, Estimator
-from ._axes import Style, as_text
+from ._axes import Style
+from ._names import as_text, inches
 from ._positions import in_words
 
 if TYPE_CHECKING:
@@ -20,6 +22,11 @@ VERDICTS = {
     "no_clusters": "No clusters found",
     "ambiguous": "Ambiguous",
     "range_too_small": "More clusters than the candidates",
+}
+STRUCTURES = {
+    "separated": "Valleys part all clusters",
+    "overlapping": "The data has structure, but valleys do not part all clusters",
+    "none": "However stable, these could be pieces of one body",
 }
 # Small text of this many characters fits over a panel a third of a page wide.
 NOTE_WIDTH = 56
@@ -45,7 +52,9 @@ def title_for(results: Mapping[str, Array], verdict: str, structure: str | None)
 
 def note_for(results: Mapping[str, Array], verdict: str, reason: str) -> str:
     """The winner of a search, and the reason unless the finding is plain."""
-    note, best = "" if verdict == "clusters" else reason, int(np.argmin(results["rank"]))
+    # The first release stored no scores, and the reason explains their absence.
+    is_plain = verdict == "clusters" and "score" in results
+    note, best = "" if is_plain else reason, int(np.argmin(results["rank"]))
     if "params" in results and verdict != "no_clusters" and results["params"][best]:
         return (
             f"Best: {textwrap.shorten(in_words(results['params'][best]), 2 * NOTE_WIDTH)}. {note}"
@@ -56,14 +65,20 @@ def note_for(results: Mapping[str, Array], verdict: str, reason: str) -> str:
 def caption_of(fitted: Estimator) -> tuple[str, str]:
     """The title and the note for a fitted selector or search."""
     results, verdict = fitted.results_, fitted.verdict_
-    return title_for(results, verdict, fitted.structure_), note_for(
-        results, verdict, fitted.reason_
-    )
+    title = title_for(results, verdict, fitted.structure_)
+    return title, note_for(results, verdict, fitted.reason_)
+
+
+def finding_of(assessment: ClusterAssessment) -> str:
+    """What an assessment found, in one sentence."""
+    if not isinstance(assessment, ClusterAssessment):
+        raise TypeError(f"assessment must be a ClusterAssessment; got {type(assessment).__name__}.")
+    return f"{STRUCTURES[assessment.structure]} (p = {assessment.p_value:.3g})."
 
 
 def set_caption(ax: Axes, title: str, note: str, name: str | None = None) -> None:
     """Put the title over the Axes, with `name` above it and the note in small text below it."""
-    is_wide = ax.bbox.width > 4.5 * ax.figure.dpi
+    is_wide = inches(ax)[0] > 4.5
     lines = textwrap.wrap(" ".join(note.split()), NOTE_WIDTH + 24 * is_wide)
     heading = title if name is None else f"{name}\n{title}"
     if lines:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -13,22 +12,18 @@ from .._agreement import encode_clusters
 from .._api._assessment_result import ClusterAssessment
 from .._decision._wording import cluster_names
 from .._typing import Array, Estimator, Table
-from ._axes import ACCENT, DARK, LIGHT, MID, as_text, check_names, one_panel, require_pyplot
-from ._captions import caption_of, set_caption
+from ._axes import ACCENT, DARK, LIGHT, MID, one_panel, require_pyplot
+from ._captions import caption_of, finding_of, set_caption
 from ._estimators import CHOOSERS, find_fitted
+from ._names import LINE, as_text, check_names, inches, shortened, turn_for, turned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # Rows are counted at this many levels of stability, so that a million draw as fast as a hundred.
 N_LEVELS = 100
-# Beyond this many clusters, their labels are turned upright and lose the sizes.
-FEW_CLUSTERS = 10
-ASSESSED = {
-    "separated": "Valleys part all clusters",
-    "overlapping": "The data has structure, but valleys do not part all clusters",
-    "none": "However stable, these could be pieces of one body",
-}
+# Beyond this many clusters, their names take one line and lose the sizes.
+FEW_CLUSTERS = 12
 
 
 class ClusterStabilityDisplay:
@@ -175,13 +170,10 @@ class ClusterStabilityDisplay:
         ClusterStabilityDisplay
             The display, already drawn.
         """
-        if not isinstance(assessment, ClusterAssessment):
-            kind = type(assessment).__name__
-            raise TypeError(f"assessment must be a ClusterAssessment; got {kind}.")
+        note = finding_of(assessment)
         clusters, own = assessment.clusters, list(assessment.clusters["label"])
         names = check_names(own if display_labels is None else display_labels, len(own))
         nearest = [names[own.index(label)] for label in clusters["nearest"]]
-        note = f"{ASSESSED[assessment.structure]} (p = {assessment.p_value:.3g})."
         if not clusters["is_separated"].all():
             note += " The sign ≈ names a neighbour with no valley in between."
         return cls(
@@ -218,7 +210,8 @@ class ClusterStabilityDisplay:
         labels, rows = labels[labels >= 0], np.asarray(self.sample_stability)[labels >= 0]
         k = len(heights)
         names = self._tick_labels(np.bincount(labels, minlength=k))
-        self.ax_ = ax = one_panel(ax, (float(np.clip(0.2 * k, 7, 13)), 4.5))
+        width = float(np.clip(1 + 0.7 * k, 7, 10)) if k <= FEW_CLUSTERS else max(1 + LINE * k, 9)
+        self.ax_ = ax = one_panel(ax, (width, 4.2 + turn_for(names, 0.775 * width / (k + 0.4))[1]))
         self.figure_ = ax.figure
 
         self.bars_ = ax.bar(range(k), heights, 0.7, color=LIGHT, edgecolor=MID, lw=0.6)
@@ -233,16 +226,15 @@ class ClusterStabilityDisplay:
             for (x, y, n), fill in zip(dots, ("white", DARK), strict=True)
         )
 
-        upright = k > FEW_CLUSTERS
-        is_small = upright or sum(map(len, names)) > 90
-        ax.set_xticks(range(k), names, rotation=90 * upright, size="small" if is_small else None)
+        turn = turn_for(names, inches(ax)[0] / (k + 0.4))[0]
+        ax.set_xticks(range(k), map(as_text, names), **turned(turn))
         title = (
             f"{np.sum(heights < threshold)} of {k} cluster{'s' * (k != 1)} and "
             f"{doubtful.sum():,} of {len(rows):,} rows are doubtful"
         )
         set_caption(ax, title, self.note)
         ax.set(
-            xlabel="Cluster" if upright else "Cluster (rows)",
+            xlabel="Cluster" if k > FEW_CLUSTERS else "Cluster (rows)",
             ylabel="Stability",
             xlim=(-1, 1) if k == 1 else (-0.7, k - 0.3),
             ylim=(-0.03, 1.25),
@@ -253,11 +245,10 @@ class ClusterStabilityDisplay:
 
     def _tick_labels(self, sizes: Array) -> list[str]:
         names = check_names(self.display_labels, len(sizes))
+        lines = [list(map(shortened, name.split("\n"))) for name in names]
         if len(sizes) > FEW_CLUSTERS:
-            return [as_text(name.replace("\n", " ")) for name in names]
-        fill = textwrap.TextWrapper(90 // len(sizes), break_long_words=False).fill
-        wrapped = ("\n".join(map(fill, name.split("\n"))) for name in names)
-        return [f"{as_text(name)}\n({size:,})" for name, size in zip(wrapped, sizes, strict=True)]
+            return list(map(" ".join, lines))
+        return ["\n".join([*own, f"({size:,})"]) for own, size in zip(lines, sizes, strict=True)]
 
     def _draw_legend(self) -> None:
         plt = require_pyplot()

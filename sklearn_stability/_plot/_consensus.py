@@ -13,15 +13,17 @@ from scipy.spatial.distance import squareform
 from .._agreement import encode_clusters
 from .._decision._wording import cluster_names
 from .._typing import Array, Estimator, Table
-from ._axes import ACCENT, as_text, check_names, one_panel, require_pyplot, shades, write_across
+from ._annotations import as_bars, draw_bars, room_for
+from ._axes import ACCENT, one_panel, require_pyplot, shades, write_across
 from ._captions import caption_of, set_caption
 from ._estimators import CHOOSERS, find_fitted
+from ._names import LETTER, LINE, as_text, check_names, inches, named_columns, shortened, width_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# The names of at most this many clusters fit along a side.
-MAX_NAMES = 36
+# Longer names than this stand only at the side, since the columns have the order of the rows.
+SHORT_NAME = 5 * LETTER
 
 
 class ConsensusDisplay:
@@ -44,6 +46,9 @@ class ConsensusDisplay:
         Plain text to put over the picture.
     note : str, default=""
         Plain text to put under the title.
+    annotations : dataframe, dict or array-like of shape (n_shown,) or (n_shown, n_traits), \
+default=None
+        Known traits of the rows, to draw as bars beside the matrix.
 
     Attributes
     ----------
@@ -53,6 +58,8 @@ class ConsensusDisplay:
         That order. The estimator's `resample_rows_[order_]` are the positions of the rows in X.
     image_ : matplotlib AxesImage
         The picture of `consensus_`.
+    annotation_images_ : dict of matplotlib AxesImage
+        The bar of each annotation, by its name.
     ax_ : matplotlib Axes
         The Axes drawn on.
     figure_ : matplotlib Figure
@@ -89,12 +96,14 @@ class ConsensusDisplay:
         display_labels: Sequence[str] | None = None,
         title: str = "Consensus",
         note: str = "",
+        annotations: Table = None,
     ) -> None:
         self.resample_labels = resample_labels
         self.labels = labels
         self.display_labels = display_labels
         self.title = title
         self.note = note
+        self.annotations = annotations
 
     @classmethod
     def from_estimator(
@@ -102,6 +111,8 @@ class ConsensusDisplay:
         estimator: Estimator,
         X: Table = None,
         *,
+        k: int | None = None,
+        annotations: Table = None,
         display_labels: Sequence[str] | None = None,
         colorbar: bool = True,
         name: str | None = None,
@@ -115,6 +126,13 @@ class ConsensusDisplay:
             A fitted selector or search, or a pipeline or `GridSearchCV` that ends in one.
         X : array-like, default=None
             Ignored: the rows drawn are the estimator's `resample_rows_`.
+        k : int, default=None
+            For a selector, any of its `levels_`. None is the choice.
+        annotations : dataframe, dict or array-like of shape (n_samples,) or \
+(n_samples, n_traits), default=None
+            Known traits of the rows that the estimator was fitted on, in their order. Each column
+            is a bar beside the matrix. Text, and anything with at most 12 values, gets a colour for
+            each value. Other numbers and dates are shaded by rank. Gaps are white.
         display_labels : sequence of str of shape (n_clusters,), default=None
             The clusters' names, as plain text. None numbers them.
         colorbar : bool, default=True
@@ -135,14 +153,27 @@ class ConsensusDisplay:
                 "This selector was stored by an earlier release, which did not keep the labels of "
                 "the samples' fits. Fit it again to draw their consensus."
             )
-        names = list(cluster_names(chooser)) if display_labels is None else display_labels
-        title, note = caption_of(chooser)
+        rows, fits, names = chooser.resample_rows_, chooser.resample_labels_, cluster_names(chooser)
+        labels, (title, note) = encode_clusters(chooser.labels_), caption_of(chooser)
+        if k is not None and k != chooser.n_clusters_:
+            if not hasattr(chooser, "resample_labels_at"):
+                raise ValueError(f"A search keeps only the fits of its choice; got k={k!r}.")
+            fits, labels, names = chooser.resample_labels_at(k), chooser.labels_at(k), np.arange(k)
+            title, note = f"Another level: k = {k}", f"{title}. {note}"
+        if annotations is not None:
+            columns = named_columns(annotations, "annotations", len(labels))
+            annotations = {
+                trait: [values[row] for row in rows] for trait, values in columns.items()
+            }
         return cls(
-            resample_labels=chooser.resample_labels_,
-            labels=encode_clusters(chooser.labels_)[chooser.resample_rows_],
-            display_labels=check_names(names, chooser.n_clusters_),
+            resample_labels=fits,
+            labels=labels[rows],
+            display_labels=check_names(
+                names if display_labels is None else display_labels, len(names)
+            ),
             title=title,
             note=note,
+            annotations=annotations,
         ).plot(ax, colorbar=colorbar, name=name)
 
     def plot(
@@ -172,19 +203,27 @@ class ConsensusDisplay:
             )
         # Names beyond the last label are for clusters that have no row among those shown.
         n_named = 0 if self.display_labels is None else len(self.display_labels)
-        names = [*check_names(self.display_labels, max(labels.max() + 1, n_named)), "noise"]
+        names = check_names(self.display_labels, max(labels.max() + 1, n_named))
+        names, n = [*map(shortened, names), "noise"], len(labels)
+        traits = self.annotations
+        bars = {} if traits is None else as_bars(named_columns(traits, "annotations", n))
         groups = labels % len(names)
         consensus = _consensus(fits)
         self.order_ = _similar_rows_together(consensus, groups)
         self.consensus_ = consensus[np.ix_(self.order_, self.order_)]
 
-        self.ax_ = ax = one_panel(ax, (6.6, 6))
-        self.figure_, n = ax.figure, len(labels)
+        side = float(np.clip(1.2 * LINE * len(names), 5, 12))
+        width = side + 1.3 + width_of(names) + room_for(bars, side)
+        self.ax_ = ax = one_panel(ax, (width, side + 1 + width_of(bars)))
+        self.figure_ = ax.figure
         self.image_ = ax.imshow(
             self.consensus_, shades(), vmin=0, vmax=1, extent=(0, n, n, 0), aspect="auto"
         )
+        self.annotation_images_ = draw_bars(ax, bars, self.order_) if bars else {}
         if colorbar:
-            ax.figure.colorbar(self.image_, ax=ax, label="Share of fits that join two rows")
+            ax.figure.colorbar(
+                self.image_, ax=ax, label="Share of fits that join two rows", aspect=40
+            )
         self._mark_clusters(np.bincount(groups, minlength=len(names)), names)
         set_caption(ax, self.title, self.note, name)
         ax.set(xlabel=f"{n:,} rows, by cluster", ylabel="Cluster")
@@ -196,17 +235,22 @@ class ConsensusDisplay:
 
     def _mark_clusters(self, sizes: Array, names: list[str]) -> None:
         ax, plt, starts = self.ax_, require_pyplot(), np.cumsum(sizes) - sizes
-        middles, named = starts + sizes / 2, list[int]()
-        for cluster in np.flatnonzero(sizes).tolist():
+        middles = starts + sizes / 2
+        across, down = inches(ax) / (ax.get_xlim()[1], sizes.sum())  # the inches of one row
+        named = list[int]()
+        # The largest first, so that where names would collide a small cluster goes without.
+        for cluster in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist():
             corner, side = (starts[cluster],) * 2, sizes[cluster]
             ax.add_patch(plt.Rectangle(corner, side, side, fill=False, ec=ACCENT, lw=1))
-            if not named or middles[cluster] - middles[named[-1]] > sizes.sum() / MAX_NAMES:
+            if np.all(np.abs(middles[named] - middles[cluster]) * down > 0.8 * LINE):
                 named.append(cluster)
+        named.sort()
         texts = [as_text(names[cluster]) for cluster in named]
         ax.set_yticks(middles[named], texts, size="small")
-        # A letter is no wider than a name is high, so this many fit between two ticks.
-        room = np.diff(middles[named]).min(initial=sizes.sum()) * MAX_NAMES / sizes.sum()
-        upright = max(map(len, texts)) > room
+        room = across * np.diff(middles[named]).min(initial=sizes.sum())
+        upright = width_of(texts) + LETTER > room
+        if upright and width_of(texts) > SHORT_NAME:
+            texts = [""] * len(texts)
         ax.set_xticks(middles[named], texts, size="small", rotation=90 * upright)
 
 

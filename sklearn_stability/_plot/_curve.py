@@ -10,21 +10,11 @@ import numpy as np
 from .._decision._verdict import COMES_BACK
 from .._measures._valleys import MIN_VALLEY_Z
 from .._typing import Array, Estimator, Table
-from ._axes import (
-    ACCENT,
-    DARK,
-    LIGHT,
-    MID,
-    Panels,
-    Style,
-    as_text,
-    require_pyplot,
-    two_panels,
-    write_across,
-)
+from ._axes import ACCENT, DARK, LIGHT, MID, Panels, Style, require_pyplot, two_panels, write_across
 from ._captions import note_for, set_caption, title_for
 from ._estimators import CHOOSERS, find_fitted
 from ._legends import legend_above, strip_legend
+from ._names import as_text, inches
 from ._positions import MAX_TICKS, Positions, place_candidates
 
 if TYPE_CHECKING:
@@ -35,6 +25,8 @@ if TYPE_CHECKING:
 STYLES = (DARK, "o", "-"), ("#b5651d", "s", "--"), ("#2a8c74", "^", "-."), ("black", "D", ":")
 # The share of the lower Axes that shows the instability.
 SPLIT = 0.45
+# In inches: a new figure gives each k this much, so that its markers stay apart.
+STEP = 0.12
 
 
 class StabilityCurveDisplay:
@@ -182,7 +174,8 @@ class StabilityCurveDisplay:
         """
         table = {column: np.asarray(self.results[column]) for column in self.results}
         at = place_candidates(table, param_name)
-        self.axes_ = upper, lower = two_panels(ax, (7, 6), stacked=True)
+        width = float(np.clip(1 + STEP * _n_steps(at), 7, 14))
+        self.axes_ = upper, lower = two_panels(ax, (width, 6), stacked=True)
         self.ax_, self.figure_ = upper, upper.figure
         self.valley_ax_ = middle = _cover_upper_half(lower)
         title = title_for(table, self.verdict, self.structure)
@@ -284,14 +277,16 @@ class StabilityCurveDisplay:
         ax.axhline(0, color=LIGHT, lw=1, zorder=0)
 
     def _draw_instability(self, table: dict[str, Array], at: Positions) -> None:
-        ax, size, room = self.axes_[1], _marker_size(at), SPLIT
+        ax, size, room = self.axes_[1], _marker_size(self.ax_, at), SPLIT
         curve = at.x, table["instability"], table["instability_se"]
         self.worst_cluster_ = None
         if "k" in table:
-            self.instability_ = ax.errorbar(*curve, fmt=".-", color=DARK, lw=1, label="All rows")
+            self.instability_ = ax.errorbar(
+                *curve, fmt=".-", color=DARK, lw=1, ms=size, label="All rows"
+            )
             worst = table["worst_cluster_instability"]
             (self.worst_cluster_,) = ax.plot(
-                at.x, worst, "s--", lw=1, color=MID, ms=size - 1, label="Worst cluster"
+                at.x, worst, "s--", lw=1, color=MID, ms=0.8 * size, label="Worst cluster"
             )
             ax.axhspan(1 - COMES_BACK, 1.08, color=LIGHT, lw=0, zorder=0)
             ax.text(
@@ -310,7 +305,7 @@ def _draw_lines(ax: Axes, at: Positions, y: Array, is_solid: Array) -> list[Any]
     drawn, is_few = [], len(at.lines) <= len(STYLES)
     for number, rows in enumerate(at.lines.values()):
         colour, marker, dashes = STYLES[number * is_few]
-        style: Style = {"color": colour, "marker": marker, "ms": _marker_size(at)}
+        style: Style = {"color": colour, "marker": marker, "ms": _marker_size(ax, at)}
         dashes = dashes if is_few and not at.slots else ""
         drawn += ax.plot(at.x[rows], y[rows], ls=dashes, lw=1.2, mfc="white", **style)
         solid = rows[is_solid[rows]]
@@ -318,8 +313,13 @@ def _draw_lines(ax: Axes, at: Positions, y: Array, is_solid: Array) -> list[Any]
     return drawn
 
 
-def _marker_size(at: Positions) -> float:
-    return 5.5 if len(np.unique(at.x)) <= MAX_TICKS else 4
+def _n_steps(at: Positions) -> float:
+    """How many markers must fit side by side."""
+    return float(np.ptp(at.x)) + 1 if at.is_count else len(np.unique(at.x))
+
+
+def _marker_size(ax: Axes, at: Positions) -> float:
+    return float(np.clip(0.65 * 72 * inches(ax)[0] / _n_steps(at), 2, 5.5))
 
 
 def _cover_upper_half(ax: Axes) -> Axes:

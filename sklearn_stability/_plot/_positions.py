@@ -13,7 +13,7 @@ import numpy as np
 
 from .._decision._wording import describe
 from .._typing import Array
-from ._axes import as_text
+from ._names import as_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

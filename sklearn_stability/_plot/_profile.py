@@ -10,17 +10,16 @@ from numpy.typing import ArrayLike
 
 from .._description._result import ClusterDescription
 from .._validation import check_count
-from ._axes import ACCENT, DARK, as_text, check_names, one_panel, require_pyplot
+from ._axes import ACCENT, DARK, one_panel, require_pyplot
+from ._names import LINE, as_text, check_names, shortened, turn_for, turned, width_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # By default, each cluster shows as many traits as keep the picture to about a page.
 ROWS_PER_PAGE = 40
-# Longer names lose their middle, as names often differ only at one end.
-MAX_LETTERS = 44
-# In inches: a letter of small text, a line of it, and a cell that has room for its number.
-LETTER, LINE, WIDE_CELL = 0.07, 0.17, 0.5
+# In inches: a cell that has room for its number.
+WIDE_CELL = 0.5
 # Beyond this many clusters, the cells are too narrow for numbers.
 FEW_CLUSTERS = 15
 
@@ -141,21 +140,18 @@ class ClusterProfileDisplay:
         ClusterProfileDisplay
             This display, with its artists stored.
         """
-        plt = require_pyplot()
+        require_pyplot()
         from matplotlib.colors import LinearSegmentedColormap
 
         effects = np.asarray(self.effects, dtype=float).T
         n_traits, k = effects.shape
-        names = list(map(_shortened, check_names(self.display_labels, k)))
-        traits = list(map(_shortened, self.traits))
+        names = list(map(shortened, check_names(self.display_labels, k)))
+        traits = list(map(shortened, self.traits))
         is_few = k <= FEW_CLUSTERS
-        cell = max(WIDE_CELL if is_few else LINE, 2.5 / k)
-        name_width, trait_width = (LETTER * max(map(len, texts)) for texts in (names, traits))
-        turn = 0 if name_width <= cell else 40 if is_few else 90
-        height = max(n_traits * LINE * (1.4 if is_few else 1), 1.5) + name_width * np.sin(
-            np.radians(turn)
-        )
-        margin = max(trait_width, name_width * np.cos(np.radians(turn)) - cell / 2)
+        cell = max(WIDE_CELL if is_few else 1.1 * LINE, 2.5 / k)
+        turn, below = turn_for(names, cell)
+        height = max(n_traits * LINE * (1.5 if is_few else 1.1), 1.5) + below
+        margin = max(width_of(traits), width_of(names) * np.cos(np.radians(turn)) - cell / 2)
         self.ax_ = ax = one_panel(ax, (k * cell + margin + 1.5, height + 1))
         self.figure_ = ax.figure
 
@@ -176,9 +172,7 @@ class ClusterProfileDisplay:
             for (y, x), effect in np.ndenumerate(effects)
             if is_few
         ]
-        ax.set_xticks(range(k), map(as_text, names), rotation=turn, size="small")
-        if turn == 40:
-            plt.setp(ax.get_xticklabels(), ha="right", rotation_mode="anchor")
+        ax.set_xticks(range(k), map(as_text, names), **turned(turn))
         ax.set_yticks(range(n_traits), map(as_text, traits), size="small")
         title = "What sets each cluster apart" if k > 1 else "One cluster: nothing sets it apart"
         ax.set(title=title, xlabel="Cluster")
@@ -186,8 +180,3 @@ class ClusterProfileDisplay:
         self.colorbar_ = ax.figure.colorbar(self.image_, scale, ticks=[-1, 0, 1])
         self.colorbar_.set_ticklabels(["-1 lower", "0", "+1 higher"], size="small")
         return self
-
-
-def _shortened(name: object) -> str:
-    text, half = " ".join(str(name).split()), MAX_LETTERS // 2
-    return text if len(text) <= MAX_LETTERS else f"{text[:half]}…{text[1 - half :]}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -19,10 +20,13 @@ from .._resampling._fitters import fitter_for
 from .._typing import Array, Estimator, Seed, Table
 from .._warnings import warn
 from .._wrapped._pipelines import last_step, steps_of, with_last_step
-from ._axes import ACCENT, DARK, MID, Panels, as_text, require_pyplot, two_panels
+from ._axes import ACCENT, DARK, MID, Panels, require_pyplot, two_panels
+from ._names import as_text
 
 # The default sizes halve from half of the rows, or from the largest, down to the smallest.
 N_SIZES, LARGEST_SIZE, SMALLEST_SIZE = 5, 8000, 20
+# A line of a name this long keeps the legend within its panel.
+NAME_WIDTH = 28
 # Curves that share their panels take these in turn.
 STYLES = ((DARK, "o"), (ACCENT, "s"), (MID, "^"), ("#3fa58a", "D"))
 
@@ -187,7 +191,7 @@ class InstabilityScalingDisplay:
         scaled_error = error * np.divide(scaled, raw, out=np.zeros_like(raw), where=raw > 0)
         colour, marker = STYLES[len(right.containers) % len(STYLES)]
         # The name goes last, because a legend leaves out a label that starts with an underscore.
-        suffix = "" if name is None else f", {as_text(name)}"
+        suffix = "" if name is None else f", {as_text(textwrap.fill(str(name), NAME_WIDTH))}"
 
         self.instability_ = left.errorbar(sizes, raw, error, color=colour, marker=marker)
         self.scaled_instability_ = right.errorbar(

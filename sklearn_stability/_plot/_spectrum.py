@@ -11,8 +11,9 @@ from .._spectral._clustering import NormalizedSpectralClustering
 from .._typing import Array, Estimator, Table
 from .._validation import check_count
 from .._warnings import held_warnings, warn
-from ._axes import ACCENT, DARK, LIGHT, MID, as_text, one_panel, require_pyplot
+from ._axes import ACCENT, DARK, LIGHT, MID, one_panel, require_pyplot
 from ._estimators import find_fitted
+from ._names import as_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,8 +2,11 @@ import tracemalloc
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_blobs
 
 from sklearn_stability import ConsensusDisplay, StabilityKSelector
 
@@ -77,7 +80,68 @@ def test_a_cluster_without_a_row_among_those_shown_keeps_the_names_in_place():
     assert tick_names(display.plot()) == ["a", "c"]
 
 
-def test_bad_options(pipeline):
+def key_of(display):
+    legend = display.ax_.get_legend()
+    pairs = zip(legend.get_texts(), legend.get_patches(), strict=True)
+    return {text.get_text(): patch.get_facecolor() for text, patch in pairs}
+
+
+@pytest.fixture(scope="module")
+def nested():
+    """More rows than are shown, in two pairs of clusters."""
+    X, y = make_blobs(1200, centers=[[0, 0], [0, 12], [60, 0], [60, 12]], random_state=0)
+    return StabilityKSelector(k_values=range(1, 6), random_state=0).fit(X), y
+
+
+def test_shows_any_of_the_levels(nested):
+    selector, y = nested
+    for k, truth in (2, y // 2), (4, y):
+        display = ConsensusDisplay.from_estimator(selector, k=k)
+        shown = truth[selector.resample_rows_[display.order_]]
+        assert_array_equal(display.consensus_, shown[:, None] == shown)
+        assert len(tick_names(display)) == k
+        assert display.ax_.get_title().endswith(f"k = {k}")
+    with pytest.raises(ValueError, match=r"kept only for k in .* got 9"):
+        ConsensusDisplay.from_estimator(selector, k=9)
+
+
+@pytest.mark.parametrize("as_table", [dict, pd.DataFrame, pl.DataFrame])
+def test_each_row_has_the_colours_of_its_own_traits(nested, as_table):
+    selector, y = nested
+    kinds, amounts = np.array(["a", "b", "c", None])[y], np.arange(1200.0) ** 3
+    traits = as_table({"kind": kinds.tolist(), "amount": amounts})
+    display = ConsensusDisplay.from_estimator(selector, annotations=traits)
+    rows, key = selector.resample_rows_[display.order_], key_of(display)
+    kind, amount = (image.get_array()[:, 0] for image in display.annotation_images_.values())
+    assert len({key[name] for name in ("a", "b", "c", "missing")}) == 4
+    assert_allclose(kind, [key[name or "missing"] for name in kinds[rows]])
+    ranks = amounts[rows].argsort().argsort() / (len(rows) - 1)
+    assert_allclose(amount, plt.colormaps["viridis"](ranks), atol=0.02)
+    assert_allclose(key[f"{amounts[rows].max():.5g}"], amount[ranks.argmax()])
+
+
+@pytest.mark.parametrize(
+    ("values", "entries"),
+    [
+        (np.arange(20) % 3 - 1, ["-1", "0", "1"]),
+        (pd.Series([True, pd.NA] * 10, name="_$a^$"), [r"_\$a^\$", "True", "missing"]),
+        (pd.Series(pd.date_range("2024", periods=20)), ["2024-01-20", "2024-01-11", "2024-01-01"]),
+        (list("abcdefghijklmnopqrst"), [*"abcdefghijklmnopqr", "2 others"]),
+        ([np.nan] * 20, ["missing"]),
+    ],
+)
+def test_the_legend_of_one_trait(values, entries):
+    labels = np.arange(20) // 10
+    display = ConsensusDisplay(resample_labels=[labels], labels=labels, annotations=values).plot()
+    display.figure_.canvas.draw()
+    assert list(key_of(display)) == entries
+
+
+def test_bad_options(pipeline, search):
+    with pytest.raises(ValueError, match=r"columns of 900 rows, as X had; got the lengths \[2\]"):
+        ConsensusDisplay.from_estimator(pipeline, annotations=["a", "b"])
+    with pytest.raises(ValueError, match="only the fits of its choice; got k=5"):
+        ConsensusDisplay.from_estimator(search, k=5)
     with pytest.raises(ValueError, match="each of the 3 clusters; got 4"):
         ConsensusDisplay.from_estimator(pipeline, display_labels=list("abcd"))
     with pytest.raises(ValueError, match=r"shape \(n_fits, 3\).*got \(1, 2\)"):

@@ -35,20 +35,6 @@ def test_draws_the_score_the_valleys_and_which_are_separated(pipeline):
         assert solid_points(panel) == results["k"][results["separated"]].tolist()
 
 
-def test_the_shaded_regions_and_crosses_account_for_every_hollow_marker(pipeline, no_clusters):
-    for selector in pipeline[-1], no_clusters:
-        display = StabilityCurveDisplay.from_estimator(selector)
-        (shallow,), (unstable,) = display.valley_ax_.patches, display.axes_[1].patches
-        corners = unstable.get_patch_transform().transform(unstable.get_path().vertices)
-        crossed = [
-            x for c in display.valley_ax_.lines if c.get_marker() == "x" for x in c.get_xdata()
-        ]
-        passes = display.valley_[0].get_ydata() > shallow.get_data().values
-        passes &= display.worst_cluster_.get_ydata() < corners[:, 1].min()
-        passes &= ~np.isin(selector.results_["k"], crossed)
-        assert_array_equal(passes, selector.results_["separated"])
-
-
 def test_the_third_panel_hides_no_instability(no_clusters):
     display = StabilityCurveDisplay.from_estimator(no_clusters)
     display.figure_.canvas.draw()
@@ -100,7 +86,25 @@ def test_says_why_the_last_k_is_taken(texts_of):
     selector = StabilityKSelector(k_values=[1, 2, 3], random_state=0).fit(X)
     display = StabilityCurveDisplay.from_estimator(selector)
     assert display.ax_.get_title() == "More clusters than the candidates: k = 3"
-    assert "whatever its score" in texts_of(display)
+    assert "still more clusters" in selector.reason_
+    assert selector.reason_ in texts_of(display)
+
+
+@pytest.mark.parametrize("verdict", ["ambiguous", "no_clusters", "range_too_small"])
+def test_the_note_is_the_reason_that_it_was_given(pipeline, verdict, texts_of):
+    display = StabilityCurveDisplay(results=pipeline[-1].results_, verdict=verdict, reason="$a^$.")
+    assert "$a^$." in texts_of(display.plot())
+
+
+def test_the_markers_of_a_hundred_candidates_stay_apart(pipeline):
+    results = {name: np.resize(values, 100) for name, values in pipeline[-1].results_.items()}
+    results |= {"k": np.arange(1, 101), "rank": np.roll(np.arange(1, 101), 84)}
+    for ax in None, plt.subplots(figsize=(7, 6))[1]:
+        display = StabilityCurveDisplay(results=results, verdict="clusters").plot(ax)
+        display.figure_.canvas.draw()
+        step = np.ptp(display.ax_.transData.transform([(1, 0), (2, 0)])[:, 0])
+        for line in *display.score_, *display.valley_, display.worst_cluster_:
+            assert (line.get_ms() + line.get_mew()) * display.figure_.dpi / 72 < step
 
 
 def test_names_overlapping_groups(pipeline):

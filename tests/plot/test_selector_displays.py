@@ -1,4 +1,5 @@
 import pickle
+import re
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -168,3 +169,20 @@ def test_a_selector_of_the_first_format_draws_what_it_has(name, texts_of):
     assert len(ClusterStabilityDisplay.from_estimator(selector).bars_) == selector.n_clusters_
     with pytest.raises(ValueError, match="Fit it again"):
         ConsensusDisplay.from_estimator(selector)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", ["selector", "selector_no_clusters", "search", "search_free"])
+def test_an_estimator_of_the_second_format_takes_the_released_arguments(name):
+    stored = Path(__file__).parents[1] / "stored" / "format_2" / f"{name}.pkl"
+    fitted = pickle.loads(stored.read_bytes())[0]
+    names, common = list("abcdefgh"[: fitted.n_clusters_]), {"name": "Stored", "ax": None}
+    curve = StabilityCurveDisplay.from_estimator(fitted, None, param_name=None, **common)
+    tree = ClusterTreeDisplay.from_estimator(fitted, min_share=0, colorbar=False, **common)
+    matrix = ConsensusDisplay.from_estimator(fitted, display_labels=names, **common)
+    bars = ClusterStabilityDisplay.from_estimator(fitted, display_labels=names, threshold=0.5)
+    for display in curve, tree, matrix:
+        assert re.fullmatch(f"Stored\n.*: k = {fitted.n_clusters_}", display.ax_.get_title())
+    assert len(tree.sizes_[tree.choice]) == fitted.n_clusters_
+    assert len(matrix.consensus_) == len(fitted.resample_rows_)
+    assert_array_equal([bar.get_height() for bar in bars.bars_], fitted.cluster_stability_)
