@@ -17,7 +17,6 @@ from .._wrapped._labels import read_labels
 from .._wrapped._own_metric import finite_rows, placed_rows
 from .._wrapped._pipelines import last_step, transform_through
 from .._wrapped._slips import naming_columns
-from ._assessment_result import ClusterAssessment
 from ._replication_method import N_RESAMPLES, Method, check_same_columns
 from ._replication_result import MANY_UNFAMILIAR, ClusterReplication
 
@@ -122,59 +121,67 @@ def _compared(
     sizes, (given, is_familiar, is_usual) = np.bincount(codes[codes >= 0]), placed
     k = len(sizes)
     new_sizes, n_usual = (np.bincount(some, minlength=k) for some in (given, given[is_usual]))
-    joined = _joined_in_new_table(method, new.X, placed, k)
+    growth = (n_usual / len(given)) / (sizes / len(codes))
+    joined, unparted, touches_new_kind = _verdict_on_new_table(method, new.X, placed, k)
     # What little a cluster gets may be the fringe of a new kind, or the tail of a neighbour.
-    is_fringe, joined = joined[:k, k] & (2 * n_usual < new_sizes), joined[:k, :k]
-    is_outgrown = (n_usual / sizes)[:, None] * OUTGROWN < n_usual / sizes
+    is_fringe = touches_new_kind & (2 * n_usual < new_sizes) & (2 * growth < 1)
+    is_outgrown = growth[:, None] * OUTGROWN < growth
     is_present = (n_usual > 0) & ~is_fringe & ~(joined & is_outgrown).any(axis=1)
-    is_apart = ~(joined & ~is_outgrown.T).any(axis=1)
+    is_apart, is_separated = (~(one & ~is_outgrown.T).any(axis=1) for one in (joined, unparted))
     if is_present.sum() == 1:  # with no other left to be set apart from, the old table must do it
         is_present &= 2 * np.bincount(given[is_familiar], minlength=k) > n_usual
-        is_apart = ~_joined(method.assess(old.X, codes), k).any(axis=1)
+        is_apart, is_separated = (~one.any(axis=1) for one in _pairs(method, old.X, codes, k))
 
     # Pieces of one group, or a new kind that passes for familiar, must not cost another its place.
     n_groups = len(np.unique((joined | np.eye(k, dtype=bool))[is_present], axis=0))
     counts = np.unique([n_groups, is_present.sum(), is_present.sum() + 1])
-    usual = np.flatnonzero(is_usual & ~is_fringe[given])
-    overlap = np.zeros(k)
-    if is_present.any() and len(usual) >= FEWEST_ROWS:
+    usual, overlap = np.flatnonzero(is_usual & ~is_fringe[given]), np.zeros(k)
+    is_present &= n_usual >= FEWEST_ROWS
+    if is_present.any():
         for own, fresh in method.fresh_clusterings(new.take(usual), given[usual], counts, len(old)):
             overlap = np.maximum(overlap, _best_jaccard(own, fresh, k))
-    is_present &= n_usual >= FEWEST_ROWS
     return {
         "share": sizes / sizes.sum(),
         "new_share": new_sizes / len(given),
         "is_present": is_present,
         "overlap": overlap,
         "is_apart": is_present & is_apart,
+        "is_separated": is_present & is_separated,
         "replicates": is_present & is_apart & (overlap >= FOUND_AGAIN),
     }
 
 
-def _joined_in_new_table(method: Method, X: Table, placed: Placed, k: int) -> Array:
-    """As `_joined`, with one more cluster for a new kind of row, if there is one.
+def _verdict_on_new_table(
+    method: Method, X: Table, placed: Placed, k: int
+) -> tuple[Array, Array, Array]:
+    """As `_pairs`, and which clusters the verdict would join with the unusual rows.
 
-    Left inside the nearest cluster, a new kind would set that apart from anything. Left out, it
-    could leave a valley where it fills one. A few rows without a valley are only the usual tails.
+    No row is left out, since that could open a valley. A new kind is a cluster of its own, or it
+    would set the nearest one apart from anything. Mere tails and scattered rows would only
+    hide the splits below them, so those go back to their nearest clusters.
     """
     given, _, is_usual = placed
-    with_new_kind = np.where(is_usual, given, k)
-    if not is_usual.all() and is_usual.any():
-        assessment = method.assess(X, with_new_kind)
-        if np.mean(~is_usual) > MANY_UNFAMILIAR or assessment.clusters["is_separated"][-1]:
-            return _joined(assessment, k + 1)
-    if not is_usual.any() or not np.ptp(given):
-        return np.zeros((k + 1, k + 1), dtype=bool)
-    return _joined(method.assess(X, given), k + 1)
+    joined, unparted = _pairs(method, X, np.where(is_usual, given, k), k + 1)
+    touches = joined[:k, k]
+    joined, is_many = joined[:k, :k], np.mean(~is_usual) > MANY_UNFAMILIAR
+    if not is_many and unparted[k].any():
+        joined, unparted = _pairs(method, X, given, k)
+    elif touches.any():  # so many rows could make a cut look tight, so only valleys count
+        unparted = _pairs(method, X, given, k)[1]
+        joined = joined & unparted
+    return joined, unparted[:k, :k], touches
 
 
-def _joined(assessment: ClusterAssessment, k: int) -> Array:
-    """Which two of k clusters lie on the two sides of a split that does not stand."""
-    joined, splits = np.zeros((k, k), dtype=bool), assessment.splits
-    falls = (splits["p_value"] > SIGNIFICANT) & ~splits["is_separated"]
-    for left, right in zip(splits["left"][falls], splits["right"][falls], strict=True):
-        joined[np.ix_(left, right)] = True
-    return joined | joined.T
+def _pairs(method: Method, X: Table, codes: Array, k: int) -> tuple[Array, Array]:
+    """Which two of k clusters the verdict would join, and which two no valley parts."""
+    joined, unparted = np.zeros((2, k, k), dtype=bool)
+    if np.ptp(codes[codes >= 0]):
+        splits = method.assess(X, codes).splits
+        for at, sides in enumerate(zip(splits["left"], splits["right"], strict=True)):
+            if not splits["is_separated"][at]:
+                unparted[np.ix_(*sides)] = True
+                joined[np.ix_(*sides)] = splits["p_value"][at] > SIGNIFICANT
+    return joined | joined.T, unparted | unparted.T
 
 
 def _best_jaccard(codes: Array, fresh: Array, k: int) -> Array:

@@ -1,7 +1,6 @@
 """The way in which the first table was clustered, taken apart to be used on a second one."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -40,15 +39,11 @@ N_RESAMPLES = 2
 
 
 class Method:
-    """The steps `prepare` are fitted on X, and make its `features`. `rest` clusters features.
-
-    `clusterer` is `rest` without steps such as t-SNE, which cannot place new rows. Without an
-    estimator both are None.
-    """
+    """The steps `prepare` are fitted on X, and make its `features`. `clusterer` takes those."""
 
     def __init__(self, estimator: Estimator | None, X: Table, plan: Plan) -> None:
         self.prepare, self.features, self.plan = list[tuple[str, Estimator]](), X, plan
-        self.rest = self.clusterer = None
+        self.clusterer = None
         if estimator is not None:
             _refuse_precomputed(estimator)
             data = make_dataset(estimator, X)
@@ -58,10 +53,15 @@ class Method:
                     "cluster X_new. Pass the estimator without it."
                 )
             model = _with_winner(estimator, X, plan.seed)
-            steps, earlier = steps_of(model), preprocessing_of(model)
-            self.prepare = list(takewhile(lambda named: hasattr(named[1], "transform"), earlier))
+            self.prepare = preprocessing_of(model)
+            for _, step in self.prepare:
+                if not hasattr(step, "transform"):
+                    raise ValueError(
+                        f"{type(step).__name__} has no transform, so it cannot place the rows of "
+                        "X_new. Pass the estimator without that step."
+                    )
             self.features = fit_transform_through(self.prepare, data)
-            self.rest, self.clusterer = (_chained(steps[len(s) :]) for s in (self.prepare, earlier))
+            self.clusterer = _chained(steps_of(model)[len(self.prepare) :])
         self.fitter = fitter_for(self.clusterer)
 
     def working_set(self, data: Dataset, codes: Array) -> WorkingSet:
@@ -85,7 +85,7 @@ class Method:
         data, codes = data.take(rows.drawn), codes[rows.drawn]
         counts = counts[counts <= len(np.unique(rows.observation_of))]
         defaults = [BregmanKMeans(), NormalizedSpectralClustering()]
-        for template in defaults if self.rest is None else [self.rest]:
+        for template in defaults if self.clusterer is None else [self.clusterer]:
             name = count_parameter(template) or ""
             for size in [{name: int(k)} for k in counts] if fixed_count(template) else [{}]:
                 if size == {name: 1}:

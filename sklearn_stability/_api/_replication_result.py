@@ -34,7 +34,8 @@ class ClusterReplication:
         part of the labelled rows in each table. `is_present` says whether the new table has it at
         all. `overlap` is the Jaccard index, from 0 to 1, with the most similar cluster of a fresh
         clustering. `is_apart` says whether the verdict on the new table sets it apart from the
-        other clusters. `replicates` needs that, and an overlap of at least 0.6.
+        other clusters, and `is_separated` whether valleys do. `replicates` needs `is_apart`, and an
+        overlap of at least 0.6.
 
     Notes
     -----
@@ -86,6 +87,12 @@ class ClusterReplication:
         sentences += [
             f"{why}: {listed(names[some])}." for why, some in failures.items() if some.any()
         ]
+        overlapping = names[replicates & ~self.clusters["is_separated"]]
+        if len(overlapping):
+            sentences.append(
+                "No valley parts these from all others, so they could also be parts of one bent or "
+                f"skewed cloud: {listed(overlapping)}."
+            )
         n_new, n_unfamiliar = len(self.is_familiar), int((~self.is_familiar).sum())
         sentences.append(f"New rows that are like no known cluster: {n_unfamiliar:,} of {n_new:,}.")
         if n_unfamiliar > MANY_UNFAMILIAR * n_new:

@@ -28,8 +28,9 @@ from ._regions import nearest_centres_if_round, regions_of
 UPPER = 0.9
 # A cluster's own tail counts as much as that of all clusters once it has this many rows.
 TRUSTED_ROWS = 30
-# Quantiles of m values are rough, so "twice" grows by this over the root of m.
-ROUGHNESS = 2.0
+# Quantiles of m values are rough, so "twice" grows by this over the root of m. At 2, more than
+# 5% of the ordinary rows of some small measured tables are too remote.
+ROUGHNESS = 3.0
 # A second table is often a little shifted or noisier throughout. Up to this factor on the
 # distances, that alone does not make its rows a new kind.
 MOST_DRIFT = 1.5
