@@ -1,5 +1,6 @@
 import io
 import pickle
+import pkgutil
 import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -173,13 +174,15 @@ def test_a_pickle_holds_only_plain_values_and_predicts_without_igraph(monkeypatc
 
     class Recorder(pickle.Unpickler):
         def find_class(self, module, name):
+            if name == "resolve_name":  # an estimator's class is stored as its public path
+                return lambda path: names.add(path) or pkgutil.resolve_name(path)
             if not module.startswith("numpy"):
                 names.add(name)
             return super().find_class(module, name)
 
     monkeypatch.setitem(sys.modules, "igraph", None)
     assert_array_equal(Recorder(io.BytesIO(stored)).load().predict(X), Y)
-    assert names == {"LeidenClustering"}
+    assert names == {"sklearn_stability:LeidenClustering"}
     with pytest.raises(ImportError, match="pip install igraph"):
         leiden().fit(X)
 
