@@ -34,6 +34,7 @@ def test_resampling_agrees_with_the_limit(family, sampling):
     assert resampled.scaled_instability == pytest.approx(limit, rel=0.15)
 
 
+@pytest.mark.slow
 def test_sixteen_times_the_rows_give_a_quarter_of_the_instability():
     X = np.random.default_rng(0).random((60_000, 1))
     curve = instability_curve(

@@ -1,9 +1,12 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import KMeans
+from sklearn.neighbors import NearestNeighbors
 
-from sklearn_stability._kernels._gram_kmeans import fit_gram_path
+from sklearn_stability._kernels._gram_kmeans import fit_gram_path, nearest_by_products
 
 from sample_data import simplex_blobs
 
@@ -29,3 +32,28 @@ def test_wide_rows_are_fitted_as_well_as_by_ten_of_scikit_learns_starts():
     for labels, k in zip(path, k_values, strict=True):
         theirs = KMeans(k, n_init=10, random_state=0).fit(X).inertia_
         assert cost(X, labels, np.ones(180)) <= theirs * (1 + 1e-12)  # equal cuts round apart
+
+
+@pytest.mark.parametrize(("shape", "count"), [((2, 3), 1), ((80, 200), 7), ((30, 4), 29)])
+def test_neighbours_from_inner_products_are_scikit_learns(shape, count):
+    X = np.random.default_rng(0).normal(size=shape)
+    gram = X @ X.T
+    gram.flags.writeable = False
+    distances, found = nearest_by_products(gram, count)
+    expected = NearestNeighbors(n_neighbors=count, algorithm="ball_tree").fit(X).kneighbors()
+    assert_allclose(distances, expected[0])
+    assert_array_equal(found, expected[1])
+
+
+def test_a_copy_of_a_row_is_its_neighbour_but_the_row_itself_is_not():
+    X = np.array([[1.0, 0], [1, 0], [4, 4]])
+    distances, found = nearest_by_products(X @ X.T, 2)
+    assert_array_equal(found, [[1, 2], [0, 2], [0, 1]])
+    assert_array_equal(distances, [[0, 5], [0, 5], [5, 5]])
+    assert nearest_by_products(X @ X.T, 0)[1].shape == (3, 0)
+
+
+@pytest.mark.parametrize(("shape", "count"), [((3, 3), 3), ((3, 3), -1), ((3, 2), 1)])
+def test_neighbours_need_a_square_matrix_with_enough_rows(shape, count):
+    with pytest.raises(ValueError, match="square inner products"):
+        nearest_by_products(np.ones(shape), count)

@@ -1,5 +1,6 @@
 import io
 import pickle
+import pkgutil
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -222,7 +223,11 @@ def test_the_label_path_equals_separate_fits(distance, assign_labels):
 
 @pytest.mark.parametrize(
     ("n_rows", "params"),
-    [(8400, {}), (900, {"affinity": "rbf", "gamma": 0.05}), (4500, {"n_landmarks": 300})],
+    [
+        pytest.param(8400, {}, marks=pytest.mark.slow),
+        (900, {"affinity": "rbf", "gamma": 0.05}),
+        (4500, {"n_landmarks": 300}),
+    ],
 )
 def test_threads_do_not_change_the_result(n_rows, params):
     X, _ = simplex_blobs([n_rows // 3] * 3, n_features=12, distance=6.0)
@@ -243,10 +248,12 @@ def test_a_pickle_holds_only_plain_values(graph):
 
     class Recorder(pickle.Unpickler):
         def find_class(self, module, name):
+            if name == "resolve_name":  # an estimator's class is stored as its public path
+                return lambda path: names.add(path) or pkgutil.resolve_name(path)
             if not module.startswith(("numpy", "scipy.sparse")):
                 names.add(name)
             return super().find_class(module, name)
 
     loaded = Recorder(io.BytesIO(pickle.dumps(model))).load()
-    assert names <= {"NormalizedSpectralClustering", "Bunch"}
+    assert names - {"Bunch"} == {"sklearn_stability:NormalizedSpectralClustering"}
     assert_array_equal(loaded.transform(X), model.transform(X))
