@@ -14,7 +14,7 @@ from data_kinds import Labelled
 from labelled_sets import bundled
 
 Draw = Callable[[np.random.Generator], Labelled]
-N_SEEDS = 40
+N_SEEDS = 30
 
 
 def blobs(rng, sizes=(100, 100, 100), d=5, gap=8.0, spreads=(1, 1, 1), copies=1) -> Labelled:
@@ -37,6 +37,12 @@ def cut_cloud(rng, law="normal", n=400, d=5, k=2) -> Labelled:
     return X, KMeans(k, random_state=0).fit_predict(X)
 
 
+def cut_arc(rng) -> Labelled:
+    along = rng.normal(size=400)
+    X = np.column_stack([along, along**2]) + rng.normal(0, 0.1, (400, 2))
+    return X, KMeans(2, random_state=0).fit_predict(X)
+
+
 TRUE = {
     "three blobs": blobs,
     "close blobs, 4 standard deviations apart": partial(blobs, gap=4),
@@ -53,6 +59,7 @@ FALSE = {
     "halves of a Gaussian in 100 columns": partial(cut_cloud, d=100),
     "quarters of a box": partial(cut_cloud, law="uniform", d=2, k=4),
     "thirds of a skewed cloud": partial(cut_cloud, law="exponential", k=3),
+    "two pieces of an arc": cut_arc,
 }
 
 

@@ -22,6 +22,9 @@ from ._replication_result import MANY_UNFAMILIAR, ClusterReplication
 
 # At an overlap of a half, a cluster may have been cut in two or joined with one as large.
 FOUND_AGAIN = 0.6
+# New rows that lie this share of the way to another cluster are a different group. In halves of
+# measured tables, 1 class in 200 moves so far, but 9 in 10 do when other classes take their place.
+MOST_MOVED = 0.25
 # Fewer new rows than this show nothing about a cluster.
 FEWEST_ROWS = 5
 # A missing cluster still gets the tails of its neighbours. It counts as missing if it is not set
@@ -118,7 +121,7 @@ def _compared(
     method: Method, old: Dataset, codes: Array, new: Dataset, placed: Placed
 ) -> dict[str, Array]:
     """The columns of the result."""
-    sizes, (given, is_familiar, is_usual) = np.bincount(codes[codes >= 0]), placed
+    sizes, (given, _, is_usual, moved) = np.bincount(codes[codes >= 0]), placed
     k = len(sizes)
     new_sizes, n_usual = (np.bincount(some, minlength=k) for some in (given, given[is_usual]))
     growth = (n_usual / len(given)) / (sizes / len(codes))
@@ -129,14 +132,13 @@ def _compared(
     is_present = (n_usual > 0) & ~is_fringe & ~(joined & is_outgrown).any(axis=1)
     is_apart, is_separated = (~(one & ~is_outgrown.T).any(axis=1) for one in (joined, unparted))
     if is_present.sum() == 1:  # with no other left to be set apart from, the old table must do it
-        is_present &= 2 * np.bincount(given[is_familiar], minlength=k) > n_usual
         is_apart, is_separated = (~one.any(axis=1) for one in _pairs(method, old.X, codes, k))
 
     # Pieces of one group, or a new kind that passes for familiar, must not cost another its place.
     n_groups = len(np.unique((joined | np.eye(k, dtype=bool))[is_present], axis=0))
     counts = np.unique([n_groups, is_present.sum(), is_present.sum() + 1])
     usual, overlap = np.flatnonzero(is_usual & ~is_fringe[given]), np.zeros(k)
-    is_present &= n_usual >= FEWEST_ROWS
+    is_present &= (n_usual >= FEWEST_ROWS) & (moved < MOST_MOVED)
     if is_present.any():
         for own, fresh in method.fresh_clusterings(new.take(usual), given[usual], counts, len(old)):
             overlap = np.maximum(overlap, _best_jaccard(own, fresh, k))
@@ -160,7 +162,7 @@ def _verdict_on_new_table(
     would set the nearest one apart from anything. Mere tails and scattered rows would only
     hide the splits below them, so those go back to their nearest clusters.
     """
-    given, _, is_usual = placed
+    given, is_usual = placed.labels, placed.is_usual
     joined, unparted = _pairs(method, X, np.where(is_usual, given, k), k + 1)
     touches = joined[:k, k]
     joined, is_many = joined[:k, :k], np.mean(~is_usual) > MANY_UNFAMILIAR

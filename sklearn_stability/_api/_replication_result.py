@@ -80,7 +80,7 @@ class ClusterReplication:
         subject = f"All {k}" if count == k else f"{count or 'None'} of the {k}"
         sentences = [f"{subject} clusters replicate{'s' * int(count < 2)} in the new data."]
         failures = {
-            "Missing there, or down to a few rows": ~is_present,
+            "Missing there, moved far, or down to a few rows": ~is_present,
             "Not set apart from other clusters there": is_present & ~is_apart,
             "Set apart, but not found again by a fresh clustering": is_apart & ~replicates,
         }

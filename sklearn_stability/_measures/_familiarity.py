@@ -13,7 +13,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
 from .._data._copies import equal_rows
-from .._data._geometry import N_NEIGHBORS
+from .._data._geometry import N_NEIGHBORS, Geometry
 from .._data._members import Members
 from .._data._subsets import at_most
 from .._data._working_set import WorkingSet
@@ -34,16 +34,23 @@ ROUGHNESS = 3.0
 # A second table is often a little shifted or noisier throughout. Up to this factor on the
 # distances, that alone does not make its rows a new kind.
 MOST_DRIFT = 1.5
+# Mean distances between clusters are taken over about this many rows of each table.
+ROWS_TO_COMPARE = 1000
 # Stands for a distance or a spread of 0, as among copies.
 TINY = 1e-100
 
 
 class Placed(NamedTuple):
-    """`is_usual` is `is_familiar` after allowing for a drift of the whole table."""
+    """`is_usual` is `is_familiar` after allowing for a drift of the whole table.
+
+    `moved` is how far each cluster's usual rows lie from its old ones, as a share of how far those
+    lie from the nearest other cluster.
+    """
 
     labels: Array
     is_familiar: Array
     is_usual: Array
+    moved: Array
 
 
 class KnownClusters:
@@ -83,8 +90,37 @@ class KnownClusters:
             scaled = self._scaled(remoteness, labels)
             return (scaled < 1) & ~(keeps_apart & (scaled[some[neighbors]].mean(axis=1) > limit))
 
-        drift = self._drift(remoteness, labels)
-        return Placed(labels, is_near(remoteness), is_near(remoteness - drift))
+        is_usual = is_near(remoteness - self._drift(remoteness, labels))
+        moved = self._moved(X, np.where(is_usual, labels, -1))
+        return Placed(labels, is_near(remoteness), is_usual, moved)
+
+    def _moved(self, X: Matrix, labels: Array) -> Array:
+        """By the energy distance, which tells sets of rows apart whatever their shape."""
+        k = len(self.middle)
+        parts = [
+            table[at_most(np.flatnonzero(own == c), max(ROWS_TO_COMPARE // k, N_NEIGHBORS), 0)]
+            for table, own in ((self.rows, self.labels), (X, labels))
+            for c in range(k)
+        ]
+        is_sparse = any(map(sparse.issparse, parts))
+        stacked = (
+            sparse.vstack(list(map(sparse.csr_matrix, parts))) if is_sparse else np.vstack(parts)
+        )
+        geometry, sizes = (
+            Geometry(stacked, self.metric, 0, 1),
+            np.array([p.shape[0] for p in parts]),
+        )
+        part, everyone = np.arange(2 * k).repeat(sizes), np.arange(sizes.sum())
+        sums = [
+            np.bincount(part, geometry.distances(everyone[part == c], everyone).sum(axis=0), 2 * k)
+            for c in range(2 * k)
+        ]
+        means = np.array(sums) / np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)
+        energy = 2 * means - means.diagonal() - means.diagonal()[:, None]
+        gaps = np.where(np.eye(k, dtype=bool) | (sizes[:k] == 0), np.inf, energy[:k, :k]).min(
+            axis=1
+        )
+        return energy.diagonal(k) / np.maximum(gaps, TINY)
 
     def _scaled(self, remoteness: Array, labels: Array) -> Array:
         """It is clipped, so that one far row does not taint its neighbours."""

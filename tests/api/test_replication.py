@@ -89,6 +89,14 @@ def test_close_clusters_replicate(seed):
     assert replicates(X, y, X_new) == [True] * 3
 
 
+def test_clusters_without_a_valley_replicate_with_a_caveat():
+    (X, y), (X_new, _) = (blobs(seed, (400,) * 3, d=10, gap=3) for seed in (0, 1))
+    result = replicated(X, y, X_new)
+    assert result.clusters["replicates"].all()
+    assert not result.clusters["is_separated"].any()
+    assert "No valley parts these" in " ".join(result.summary().split())
+
+
 @pytest.mark.parametrize("make", [make_moons, lambda *a, **k: make_circles(*a, factor=0.4, **k)])
 def test_curved_clusters_replicate(make):
     (X, y), (X_new, y_new) = (make(400, noise=0.05, random_state=seed) for seed in (0, 1))
@@ -177,6 +185,18 @@ def test_a_new_kind_does_not_stand_in_for_the_missing_cluster_that_is_nearest():
     X_new, y_new = blobs(1)
     X_new[y_new == 1, 1] += 6
     assert replicates(*blobs(0), X_new) == [True, False, True]
+
+
+def test_other_digits_do_not_pass_for_the_old_ones():
+    X, y = load_digits(return_X_y=True)
+    is_old = np.isin(y, [0, 2, 4, 6])
+    assert replicates(X[is_old], y[is_old], X[np.isin(y, [3, 5, 7])]) == [False] * 4
+
+
+def test_a_small_shift_of_the_whole_table_is_allowed_but_other_centres_are_not():
+    (X, y), (X_new, _) = blobs(0, d=100, gap=10), blobs(1, d=100, gap=10)
+    assert replicates(X, y, X_new + 0.25) == [True] * 3
+    assert replicates(X, y, X_new + np.roll(blobs(1, d=100, spreads=[0] * 3)[0], 3)) == [False] * 3
 
 
 def test_scattered_rows_do_not_make_the_clusters_fail():
