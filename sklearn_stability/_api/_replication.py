@@ -138,7 +138,7 @@ def _compared(
     n_groups = len(np.unique((joined | np.eye(k, dtype=bool))[is_present], axis=0))
     counts = np.unique([n_groups, is_present.sum(), is_present.sum() + 1])
     usual, overlap = np.flatnonzero(is_usual & ~is_fringe[given]), np.zeros(k)
-    is_present &= (n_usual >= FEWEST_ROWS) & (moved < MOST_MOVED)
+    is_present &= (n_usual >= FEWEST_ROWS) & ~(is_apart & (moved > MOST_MOVED))
     if is_present.any():
         for own, fresh in method.fresh_clusterings(new.take(usual), given[usual], counts, len(old)):
             overlap = np.maximum(overlap, _best_jaccard(own, fresh, k))

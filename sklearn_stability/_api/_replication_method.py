@@ -1,6 +1,7 @@
 """The way in which the first table was clustered, taken apart to be used on a second one."""
 
 from collections.abc import Iterator
+from inspect import signature
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -101,6 +102,8 @@ class Method:
 
 def check_same_columns(X: Table, X_new: Table) -> None:
     """By their names if both tables have any, and by their number otherwise."""
+    if not hasattr(X_new, "shape") and not isinstance(X_new, list | tuple):
+        raise TypeError(f"X_new must be a table of rows, like X; got {type(X_new).__name__}.")
     frames = [nw.from_native(one, eager_only=True, pass_through=True) for one in (X, X_new)]
     if all(isinstance(frame, nw.DataFrame) for frame in frames):
         old, new = (frame.columns for frame in frames)
@@ -155,9 +158,7 @@ def _chained(steps: list[tuple[str, Estimator]]) -> Estimator:
 
 def _fresh_starts(step: Estimator) -> dict[str, object]:
     """Given centres would hand the fit its answer, and a poor optimum would lose a true cluster."""
-    given, settings = step.get_params(deep=False), dict[str, object]()
-    if np.ndim(given.get("init")) == 2:
-        settings["init"] = type(step)().init
-    if "n_init" in given:
-        settings["n_init"] = N_FRESH_STARTS
-    return settings
+    given, own = step.get_params(deep=False), signature(type(step)).parameters
+    starts = (name for name in own if name.endswith("init") and np.ndim(given.get(name)))
+    settings = {name: own[name].default for name in starts}
+    return settings | {"n_init": N_FRESH_STARTS} if "n_init" in given else settings

@@ -65,7 +65,8 @@ class KnownClusters:
             self.centres = members.means(features)
         # A wrong label would stretch its cluster over the one in which the row lies.
         regions = regions_of(rows, labels)
-        is_placed = (labels >= 0) & ((regions == labels) | ~np.isin(labels, regions))
+        self.has_region = np.isin(np.arange(k), regions)
+        is_placed = (labels >= 0) & ((regions == labels) | ~self.has_region[labels])
         # Copies lie at distance 0 from each other, which a new row cannot be expected to do.
         distinct = np.unique(rows.observation_of)
         kept = distinct[is_placed[distinct]]
@@ -117,7 +118,7 @@ class KnownClusters:
         ]
         means = np.array(sums) / np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)
         energy = 2 * means - means.diagonal() - means.diagonal()[:, None]
-        gaps = np.where(np.eye(k, dtype=bool) | (sizes[:k] == 0), np.inf, energy[:k, :k]).min(
+        gaps = np.where(np.eye(k, dtype=bool) | ~self.has_region, np.inf, energy[:k, :k]).min(
             axis=1
         )
         return energy.diagonal(k) / np.maximum(gaps, TINY)
