@@ -88,6 +88,9 @@ default=None
     (1000, 1000)
     """
 
+    # For a display that an earlier release pickled.
+    annotations: Table = None
+
     def __init__(
         self,
         *,
@@ -212,7 +215,10 @@ default=None
         self.order_ = _similar_rows_together(consensus, groups)
         self.consensus_ = consensus[np.ix_(self.order_, self.order_)]
 
-        side = float(np.clip(1.2 * LINE * len(names), 5, 12))
+        # The matrix grows until its closest names are a line apart, but little for a few crumbs.
+        sizes = np.bincount(groups, minlength=len(names))
+        gap = np.convolve(sizes[sizes > 0], [0.5, 0.5])[1:-1].min(initial=n)
+        side = float(np.clip(LINE * n / gap, 5, np.clip(1.2 * LINE * len(names), 7, 12)))
         width = side + 1.3 + width_of(names) + room_for(bars, side)
         self.ax_ = ax = one_panel(ax, (width, side + 1 + width_of(bars)))
         self.figure_ = ax.figure
@@ -224,7 +230,7 @@ default=None
             ax.figure.colorbar(
                 self.image_, ax=ax, label="Share of fits that join two rows", aspect=40
             )
-        self._mark_clusters(np.bincount(groups, minlength=len(names)), names)
+        self._mark_clusters(sizes, names)
         set_caption(ax, self.title, self.note, name)
         ax.set(xlabel=f"{n:,} rows, by cluster", ylabel="Cluster")
         if labels.any() or fits.any():

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._decision._verdict import COMES_BACK
 from .._measures._valleys import MIN_VALLEY_Z
 from .._typing import Array, Estimator, Table
 from ._axes import ACCENT, DARK, LIGHT, MID, Panels, Style, require_pyplot, two_panels, write_across
@@ -93,6 +92,9 @@ class StabilityCurveDisplay:
     >>> display.ax_.get_title()
     'Clusters found: k = 3'
     """
+
+    # For a display that an earlier release pickled.
+    reason = ""
 
     def __init__(
         self,
@@ -287,10 +289,6 @@ class StabilityCurveDisplay:
             worst = table["worst_cluster_instability"]
             (self.worst_cluster_,) = ax.plot(
                 at.x, worst, "s--", lw=1, color=MID, ms=0.8 * size, label="Worst cluster"
-            )
-            ax.axhspan(1 - COMES_BACK, 1.08, color=LIGHT, lw=0, zorder=0)
-            ax.text(
-                0.01, 0.8, "Unstable", transform=ax.get_yaxis_transform(), size="small", va="center"
             )
             room -= strip_legend(ax, SPLIT)
         else:

@@ -114,6 +114,10 @@ class ClusterTreeDisplay:
     [[150, 100, 50]]
     """
 
+    # For a display that an earlier release pickled.
+    display_labels: Sequence[Sequence[str]] | None = None
+    splits: Mapping[str, Array] | None = None
+
     def __init__(
         self,
         *,
