@@ -56,9 +56,10 @@ print(f"{switched_mass(cultivar, selector.labels_):.1%} of the wines are misplac
 
 # %%
 # What would another k do? In the tree, a fourth cluster only halves one of the three, and the
-# halves are pale because they seldom come back. The consensus shows where the doubtful rows go.
+# halves are paler because they come back less well. The consensus shows where the doubtful rows
+# go, and its bar shows the cultivars.
 
-figure, (tree_ax, consensus_ax) = plt.subplots(1, 2, figsize=(11, 4.8), layout="constrained")
+figure, (tree_ax, consensus_ax) = plt.subplots(1, 2, figsize=(12, 4.8), layout="constrained")
 ClusterTreeDisplay.from_estimator(selector, ax=tree_ax)
-ConsensusDisplay.from_estimator(selector, ax=consensus_ax)
+ConsensusDisplay.from_estimator(selector, annotations={"cultivar": cultivar}, ax=consensus_ax)
 plt.show()

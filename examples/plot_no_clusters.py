@@ -44,4 +44,4 @@ plt.show()
 #
 # The wines have valleys in the density between their clusters. The tumours have none, but their two
 # groups are tighter than the halves of a table with one mode would be, so they count as
-# overlapping. The noise passes neither test, and the answer is one cluster.
+# overlapping. The noise is cut no better than such a table, so the answer is one cluster.

@@ -23,8 +23,8 @@ search = StabilitySearch(random_state=0).fit(scale(penguins[columns]))
 print(search.summary())
 
 # %%
-# K-means does best with two clusters, and spectral clustering makes that same cut. But spectral
-# clustering can also split the larger one along a valley, as its solid marker at 3 shows, and wins.
+# Both clusterers make the same cut into two, through a deep valley. At three clusters the valley is
+# shallower, but spectral clustering is still nearly as stable.
 
 figure, (curve_ax, tree_ax) = plt.subplots(1, 2, figsize=(12, 5.6), layout="constrained")
 StabilityCurveDisplay.from_estimator(search, ax=curve_ax)
@@ -32,17 +32,17 @@ ClusterTreeDisplay.from_estimator(search, ax=tree_ax)
 plt.show()
 
 # %%
-# The three clusters are nearly the species. ``labels_at`` gives the labels of any other candidate,
-# without fitting again. With two clusters, the Gentoo penguins stand against all the others.
+# With two clusters, the Gentoo penguins stand against all the others. ``labels_at`` gives the
+# labels of any candidate without fitting again. The best with three clusters is nearly the species.
 
 results = pd.DataFrame(search.results_)
-best_of_two = results.query("n_clusters == 2")["rank"].idxmin()
+best_with = results.groupby("n_clusters")["rank"].idxmin()
 panels = {
-    "The best with two clusters": search.labels_at(best_of_two),
-    "The choice": search.labels_,
+    "The best with two clusters": search.labels_at(best_with[2]),
+    "The best with three": search.labels_at(best_with[3]),
     "The species": penguins["species"],
 }
-print(pd.crosstab(penguins["species"], search.labels_, colnames=["cluster"]))
+print(pd.crosstab(penguins["species"], panels["The best with three"], colnames=["cluster"]))
 
 styles = [("o", "#0b3c6f"), ("^", "#f0a030"), ("s", "#3fa58a")]
 figure, axes = plt.subplots(1, 3, figsize=(11, 3.8), sharey=True, layout="constrained")

@@ -10,14 +10,13 @@ it apart. The result varies a little with the version of SciPy.
 import inspect
 
 import matplotlib.pyplot as plt
-import numpy as np
 from scipy import interpolate, linalg, ndimage, optimize, signal, stats
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
-from sklearn_stability import ConsensusDisplay, StabilityKSelector
+from sklearn_stability import ConsensusDisplay, StabilityKSelector, describe_clusters
 
 texts = {
     f"{module.__name__}.{name}": inspect.getdoc(member).split("Examples\n")[0]
@@ -38,20 +37,20 @@ make_pipeline(tfidf, TruncatedSVD(10, random_state=0), Normalizer(), selector).f
 print(f"{len(texts)} texts, {selector.n_clusters_} topics, {selector.structure_}")
 
 # %%
-# A topic's name is the three words whose weight in it most exceeds their weight elsewhere.
+# :func:`~sklearn_stability.describe_clusters` finds the words that set each topic apart, and a
+# typical text. Three words make a name. Some come from passages that SciPy repeats in many texts.
 
-weights, words = tfidf.transform(corpus).toarray(), tfidf.get_feature_names_out()
-functions, names = np.array(list(texts)), []
-for topic in range(selector.n_clusters_):
-    is_in = selector.labels_ == topic
-    lead = weights[is_in].mean(axis=0) - weights[~is_in].mean(axis=0)
-    names.append(", ".join(words[np.argsort(-lead)[:3]]))
-    print(f"{names[-1]}: {is_in.sum()} texts, such as {functions[is_in][is_in.sum() // 2]}")
+weights, words = tfidf.transform(corpus), tfidf.get_feature_names_out()
+description = describe_clusters(weights, selector.labels_, feature_names=words, n_features=3)
+names = [", ".join(own) for own in description.features["feature"].reshape(-1, 3)]
+functions, topics = list(texts), description.clusters
+for name, size, exemplar in zip(names, topics["size"], topics["exemplar"], strict=True):
+    print(f"{name}: {size} texts, such as {functions[exemplar]}")
 
 # %%
-# A dark square is a topic that comes back in every sample. Shade between two squares shows texts
-# that could go to either.
+# A dark square is a topic that comes back in every sample. Shade outside the squares shows texts
+# that could go to either of two topics. The bar shows that most topics lie within one module.
 
-figure, ax = plt.subplots(figsize=(9, 7.5), layout="constrained")
-ConsensusDisplay.from_estimator(selector, display_labels=names, ax=ax)
+modules = {"module": [function.split(".")[1] for function in functions]}
+ConsensusDisplay.from_estimator(selector, display_labels=names, annotations=modules)
 plt.show()

@@ -26,9 +26,9 @@ search = StabilitySearch(HDBSCAN(copy=True), {"min_cluster_size": sizes}, random
 print(search.summary())
 
 # %%
-# The score rewards clusters that come back, have valleys between them and leave little noise. A
-# wide range of sizes does about equally well. ``labels_at`` gives any candidate's labels without
-# fitting again, so the maps can show what goes wrong on either side.
+# A candidate scores well if it agrees with the good ones, whose clusters come back, have valleys
+# between them and leave little noise. A wide range of sizes does about equally well. ``labels_at``
+# gives any candidate's labels without fitting again, so the maps show what goes wrong elsewhere.
 
 figure, axes = plt.subplot_mosaic(
     "ca;cb;cd", figsize=(10, 6), width_ratios=[3, 2], layout="constrained"
