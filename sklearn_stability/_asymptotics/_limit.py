@@ -27,9 +27,10 @@ SUPPORTED = (BregmanKMeans, KernelKMeans, KMeans, GaussianMixture)
 def asymptotic_instability(estimator: Estimator, X: Table) -> float:
     """Estimate the large-sample limit of scaled instability from one fit, without resampling.
 
-    Two fits to independent samples of m rows put about ``limit / sqrt(m)`` of all rows in
-    different clusters. The limit is low when few rows lie on the boundaries and the fit holds
-    those firmly.
+    For large m, two fits to independent samples of m rows put about ``limit / sqrt(m)`` of all
+    rows in different clusters. The limit is low when few rows lie on the boundaries and the fit
+    holds those firmly. Its formula is that of Shamir and Tishby [1]_. The estimate from one fit is
+    this package's own.
 
     Parameters
     ----------
@@ -48,8 +49,8 @@ def asymptotic_instability(estimator: Estimator, X: Table) -> float:
     Returns
     -------
     float
-        The limit of the ``scaled_instability`` that `estimate_instability` measures. It is 0 for
-        one cluster, and where no row is near a boundary.
+        What `estimate_instability` should give as ``scaled_instability``, with large samples and
+        many fits. It is 0 for one cluster, and where no row is near a boundary.
 
     Raises
     ------
@@ -79,7 +80,8 @@ def asymptotic_instability(estimator: Estimator, X: Table) -> float:
     is a mixture with fewer than two rows for each. A mixture of your own with p parameters is
     evaluated about p**2 times on X, and may have at most 200.
 
-    The theory needs a continuous density, which counts and ratings do not have.
+    The theory needs a continuous density, which counts and ratings do not have. It also needs one
+    best fit, at which the Hessian of the objective is invertible.
 
     References
     ----------
