@@ -144,10 +144,10 @@ class Rounds:
         return tried
 
     def _second_round(self, tried: list[Candidate]) -> None:
-        """For those not far behind. One whose first fits mostly failed gets a fair chance too."""
+        """For those not far behind, or all if none leads, and those whose first fits failed."""
         series = self._series(tried, tried)
         due = [series.candidates[at] for at in leaders(series.scores.score, FAR_BEHIND)]
-        due = [one for one in tried if one in due or self._is_doubtful(one)]
+        due = [one for one in tried if not due or one in due or self._is_doubtful(one)]
         for n_samples in self.engine.plan.rounds[1:2]:
             self._evaluate(due, n_samples)
 

@@ -50,7 +50,7 @@ def score_series(evaluations: Sequence[Evaluation], is_round: bool, is_counted: 
     evidence, error = evidence_for(evaluations) if is_counted else np.zeros((2, len(evaluations)))
     scores = [
         (round_score if is_round and one.rows.geometry.is_own else shape_score)(one, own)
-        if one.n_clusters > 1 and (one.smallest_cluster > 1 or not is_counted)
+        if one.n_clusters > 1 and (one.smallest_cluster > 1 if is_counted else one.spans_groups)
         else 0.0
         for one, own in zip(evaluations, evidence, strict=True)
     ]

@@ -11,6 +11,7 @@ from .._agreement import cut_tree
 from .._measures._one_mode_test import OneModeTest
 from .._measures._regions import regions_of
 from .._measures._silhouette import centre_distances
+from .._measures._valleys import MIN_VALLEY_Z
 from .._resampling._evaluation import Evaluation
 from .._typing import Array
 from ._separation import Boundaries, are_few, join_unparted, spanning_valleys
@@ -72,10 +73,11 @@ class Verdict:
             return False
         if self._could_be_separated or self.is_thorough:
             return self.p_value <= level
-        # Joining is slow, and finds no valley where none of the samples' fits has seen one.
         if self._p_value_without_valleys <= level:
             return True
-        return one.n_modes > 1 and bool(self.groups.any()) and self.p_value <= level
+        # Joining is slow, and finds no valley where none of the samples' fits has seen one.
+        may_have_valley = one.n_modes > 1 or self._shallowest_valley > MIN_VALLEY_Z
+        return may_have_valley and self.p_value <= level
 
     @cached_property
     def is_separated(self) -> bool:
@@ -86,7 +88,8 @@ class Verdict:
     def p_value(self) -> float:
         if len(self.owners) < 2:
             return 1.0
-        return self.test(self._everyone, self.deepest_valley(self._everyone), SIGNIFICANT)
+        valley_z = max(self.deepest_valley(self._everyone), self._shallowest_valley)
+        return self.test(self._everyone, valley_z, SIGNIFICANT)
 
     @property
     def owners(self) -> Array:
@@ -141,6 +144,11 @@ class Verdict:
     @property
     def _everyone(self) -> Array:
         return np.arange(len(self.owners))
+
+    @property
+    def _shallowest_valley(self) -> float:
+        """It counts even where links join the regions, as they do the arms of a thin spiral."""
+        return float(spanning_valleys(self.boundaries.valleys[0]).min())
 
     @cached_property
     def _p_value_without_valleys(self) -> float:

@@ -28,15 +28,16 @@ MOST_CROSSINGS = 4
 def link_ratios(rows: WorkingSet, labels: Array) -> tuple[float, Array]:
     """The links between clusters for each link across their middles: in all, and for each pair."""
     between, across = _count(rows, labels, rows.geometry.distances_to_own)
-    if SEPARATE_LINKS / MOST_CROSSINGS < _ratio(between, across) < SEPARATE_LINKS:
+    if SEPARATE_LINKS / MOST_CROSSINGS < _ratios(between, across)[1].max() < SEPARATE_LINKS:
         across = np.minimum(across, _count(rows, labels, _along_links(rows, labels))[1])
+    return _ratios(between, across)
+
+
+def _ratios(between: Array, across: Array) -> tuple[float, Array]:
     # A boundary seeks out the chance gaps of a thin body, which hide about half a row's links.
     cautious = between + np.minimum(between, N_NEIGHBORS / 2)
-    return _ratio(between, across), cautious / np.maximum((across[:, None] + across) / 2, 1)
-
-
-def _ratio(between: Array, across: Array) -> float:
-    return float(between.sum() / max(across.sum(), 1))
+    of_pairs = cautious / np.maximum((across[:, None] + across) / 2, 1)
+    return float(between.sum() / max(across.sum(), 1)), of_pairs
 
 
 def _count(rows: WorkingSet, labels: Array, reach: Reach) -> tuple[Array, Array]:

@@ -62,6 +62,15 @@ class Evaluation:
     def noise_share(self) -> float:
         return float(np.average(self.labels < 0, weights=self.rows.weight))
 
+    @property
+    def spans_groups(self) -> bool:
+        """Whether most clusters hold several groups of rows. Like one row, one group is none."""
+        groups, is_member = self.rows.groups, self.labels >= 0
+        if groups is None:
+            return True
+        present = np.unique([self.labels[is_member], groups[is_member]], axis=1)[0]
+        return bool(np.median(np.bincount(present)) > 1)
+
     @cached_property
     def smallest_cluster(self) -> int:
         counted = self.labels[self.rows.counted(self.labels) & (self.labels >= 0)]

@@ -156,7 +156,7 @@ class Fitter:
         measure: bool = True,
     ) -> SampleFits:
         """Fit each candidate on a sample, label the working set, and `measure` the boundaries."""
-        counts, by_distance = self.counts(candidates), []
+        counts, by_distance, lone = self.counts(candidates), [], []
         fits = SampleFits.blank(len(counts), len(rows), max(*counts, MAX_CLUSTERS))
         seen, unseen = seen_and_unseen(rows, drawn, seed)
         for position, (labels, own) in self._successes(rows, seen, seed, candidates, fits):
@@ -165,6 +165,8 @@ class Fitter:
             if counts[position] not in (0, k):
                 fits.failures[position] = MISCOUNTS[int(k > counts[position])]
                 continue
+            if counts[position] and np.bincount(labels[labels >= 0]).min() == 1:
+                lone.append(position)  # a cluster spent on one row marks the poorest of fits
             fits.labels[position], counts[position] = labels, k
             if measure and k > 1 and rows.geometry.is_own and (own is None or own.is_curved):
                 by_distance.append(position)
@@ -180,6 +182,7 @@ class Fitter:
                 fits.boundaries[batch], fits.quality[batch] = found, -found[:, 0]
             else:  # rows bunch up along a curved margin, so its valleys need a second witness
                 fits.boundaries[batch, 1:] = np.minimum(fits.boundaries[batch, 1:], found[:, 1:])
+        fits.quality[lone] = -np.inf
         return fits
 
     def fit_final(
