@@ -21,7 +21,11 @@ LAYOUTS = [np.asarray, np.asfortranarray, lambda X: X[::-1], lambda X: np.repeat
 @st.composite
 def tables(draw):
     dtype = draw(DTYPES)
-    shape = draw(st.tuples(st.integers(0, 60), st.integers(1, 5)) | npst.array_shapes(min_side=0))
+    shape = draw(st.tuples(st.integers(12, 60), st.integers(1, 5)))
+    if draw(st.booleans()):
+        shape = draw(
+            st.tuples(st.integers(0, 60), st.just(shape[1])) | npst.array_shapes(min_side=0)
+        )
     finite = {"allow_nan": False, "allow_infinity": False} if draw(st.integers(0, 9)) else {}
     X = draw(npst.arrays(dtype, shape, elements=finite))
     if draw(st.booleans()):  # odd values among ordinary ones

@@ -169,4 +169,4 @@ def test_progress_is_one_bar(capsys):
     search(MOONS, *EPS, n_resamples=3, verbose=1)
     shown = capsys.readouterr().err
     assert shown.count("\n") == 1
-    assert "12/12" in shown
+    assert "3/3" in shown

@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
-from sklearn_stability import StabilityKSelector, switched_mass
+from sklearn_stability import BregmanKMeans, StabilityKSelector, switched_mass
 
 from sample_data import simplex_blobs
 
@@ -139,3 +142,23 @@ def test_a_failed_fit_leaves_the_earlier_one():
         selector.set_params(rule=lambda results: None).fit(X[:, :2])
     assert selector.n_features_in_ == 3
     assert_array_equal(selector.predict(X), Y)
+
+
+@pytest.mark.parametrize("in_a_pipeline", [False, True])
+def test_the_default_is_a_clusterer_that_users_can_name(in_a_pipeline):
+    digits = load_digits().data[:500]
+    model = (
+        make_pipeline(FunctionTransformer(), BregmanKMeans()) if in_a_pipeline else BregmanKMeans()
+    )
+    default, named = (StabilityKSelector(one, random_state=0).fit(digits) for one in (None, model))
+    assert_equal((named.results_, named.labels_), (default.results_, default.labels_))
+
+
+def test_confidence_falls_where_overlapping_clusters_meet():
+    table, _ = simplex_blobs([500] * 3, distance=3.5)
+    selector = StabilityKSelector(random_state=0).fit(table)
+    nearest = np.sort(selector.transform(table), axis=1)
+    is_between = nearest[:, 1] - nearest[:, 0] < np.quantile(nearest[:, 1] - nearest[:, 0], 0.1)
+    confidence = selector.sample_confidence_
+    assert np.mean(confidence == 1) < np.mean(selector.sample_stability_ == 1) - 0.3
+    assert confidence[is_between].mean() < confidence[~is_between].mean() - 0.1

@@ -121,8 +121,8 @@ def test_same_fit_across_threads_output_settings_and_pickling():
     with threadpool_limits(2), config_context(transform_output="pandas"):
         stored = pickle.dumps(KernelKMeans(4, random_state=0).fit(X), protocol=0)
     assert_array_equal(pickle.loads(stored).transform(X), first.transform(X))
-    classes = set(re.findall(rb"csklearn_stability\S*\n(\w+)", stored))
-    assert classes == {b"KernelKMeans", b"BregmanKMeans"}
+    names = set(re.findall(rb"sklearn_stability(\S*)", stored))
+    assert names == {b":KernelKMeans", b":BregmanKMeans"}
 
 
 def test_an_indefinite_kernel_draws_a_warning():

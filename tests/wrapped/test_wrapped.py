@@ -92,9 +92,9 @@ def test_the_gaps_of_a_lattice_are_no_valleys(name):
     assert select(ESTIMATORS[name], rounded).structure_ == "none"
 
 
-def test_only_the_better_half_of_costly_candidates_gets_all_samples():
+def test_a_candidate_that_is_far_behind_leaves_after_three_samples():
     results = StabilityKSelector(KMeans(), k_values=range(2, 9), random_state=0).fit(X).results_
-    assert results["n_resamples"][[1, -1]].tolist() == [10, 5]
+    assert results["n_resamples"][[1, -1]].tolist() == [10, 3]
 
 
 def test_spectral_chooses_rings():
@@ -154,10 +154,11 @@ def test_a_pipeline_gets_a_list_of_texts():
     assert_finds(select(make_pipeline(TfidfVectorizer(), KMeans()), texts[:230]), Y, texts[230:])
 
 
-def test_rows_beyond_the_cap_get_diagnostics_too():
+@pytest.mark.parametrize(("last", "sample_size"), [(KMeans(), 2000), (BregmanKMeans(), 2500)])
+def test_rows_beyond_the_cap_get_diagnostics_too(last, sample_size):
     large, y = simplex_blobs([3000, 2000])
-    selector = select(make_pipeline(StandardScaler(), BregmanKMeans()), large, k_values=[2, 3])
-    assert selector.sample_size_ == 2000
+    selector = select(make_pipeline(StandardScaler(), last), large, k_values=[2, 3])
+    assert selector.sample_size_ == sample_size
     assert_finds(selector, y)
     assert_allclose(selector.sample_stability_, 1)
     assert len(set(zip(y, selector.labels_at(3), strict=True))) == 3
