@@ -20,6 +20,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
 from sklearn_stability import (
+    LeidenClustering,
     NormalizedSpectralClustering,
     StabilityKSelector,
     StabilitySearch,
@@ -27,7 +28,7 @@ from sklearn_stability import (
 )
 
 from labelled_sets import bundled, read_folder
-from peers import Leiden, silhouette, sweep_labels
+from peers import silhouette, sweep_labels, umap_hdbscan
 
 # For each line of the report, labelings of which the one nearest to the classes counts.
 Answers = dict[str, list[np.ndarray]]
@@ -71,13 +72,24 @@ def hdbscan(X: np.ndarray, k: int, seed: int) -> Answers:
 
 def leiden(X: np.ndarray, k: int, seed: int) -> Answers:
     resolutions = [0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.5, 2.5]
-    return tuned(X, seed, Leiden(random_state=seed), "resolution", resolutions)
+    return tuned(X, seed, LeidenClustering(random_state=seed), "resolution", resolutions)
 
 
 def significant(X: np.ndarray, k: int, seed: int) -> Answers:
     """Labels that do not reach p <= 0.05 count as one cluster."""
     labels = KMeans(k, n_init=10, random_state=seed).fit_predict(X)
     return {"k-means": [labels * (assess_clustering(X, labels, random_state=seed).p_value <= 0.05)]}
+
+
+def repair(X: np.ndarray, k: int, seed: int) -> Answers:
+    pieces = KMeans(min(2 * k + 2, len(X) // 8), n_init=5, random_state=0).fit_predict(X)
+    result = assess_clustering(X, pieces, random_state=seed)
+    return {"given": [pieces], "tested": [result.tested_labels], "merged": [result.merged_labels]}
+
+
+def recipes(X: np.ndarray, k: int, seed: int) -> Answers:
+    communities = LeidenClustering(random_state=seed).fit_predict(X)
+    return {"Leiden": [communities], "UMAP and HDBSCAN": [umap_hdbscan(X, seed)]}
 
 
 METHODS: dict[str, Callable[[np.ndarray, int, int], Answers]] = {
@@ -90,6 +102,8 @@ METHODS: dict[str, Callable[[np.ndarray, int, int], Answers]] = {
     "hdbscan": hdbscan,
     "leiden": leiden,
     "significant": significant,
+    "repair": repair,
+    "recipes": recipes,
 }
 
 

@@ -1,12 +1,10 @@
-"""How often each rule picks the right k, and how often the assessment is right, on drawn tables."""
+"""How often each rule picks the right k on drawn tables."""
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-import numpy as np
 from sklearn.cluster import AgglomerativeClustering, KMeans
-from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
 from sklearn_stability import (
@@ -14,21 +12,14 @@ from sklearn_stability import (
     NormalizedSpectralClustering,
     StabilityKSelector,
     StabilitySearch,
-    assess_clustering,
 )
 
-from data_kinds import BENT, CLUSTERED, ONE_MODE, Kind, Labelled
+from data_kinds import CLUSTERED, ONE_MODE, draws
 from peers import sweep_labels
 
 N_DRAWS = 10
 MIXTURES = {"mixture": CLUSTERED["mixture"]}
 WRAPPED = [KMeans(), GaussianMixture(), AgglomerativeClustering(), KernelKMeans()]
-MAX_WARD_ROWS = 2000
-
-
-def draws(kinds: dict[str, Kind], count: int) -> Iterator[Labelled]:
-    for name, kind in kinds.items():
-        yield from (kind(np.random.default_rng([draw, *name.encode()])) for draw in range(count))
 
 
 def print_row(name: str, cells: Iterable[object]) -> None:
@@ -47,12 +38,6 @@ def rules() -> None:
         print_row(name, right.values())
 
 
-def false_clusters() -> None:
-    for name, kinds in ("One mode", ONE_MODE), ("One bent body", BENT):
-        fits = (StabilityKSelector(random_state=0).fit(X) for X, _ in draws(kinds, 50))
-        print(f"{name}: {dict(Counter(fit.structure_ for fit in fits))}", flush=True)
-
-
 def other_clusterers() -> None:
     print_row("Right answers of 20", ["mixtures", "one mode"])
     choosers = {
@@ -67,27 +52,7 @@ def other_clusterers() -> None:
         print_row(name, right)
 
 
-def assessment() -> None:
-    for cutter in KMeans(n_init=10, random_state=0), AgglomerativeClustering():
-        found = []
-        for seed, (X, _) in enumerate(draws(ONE_MODE, 20)):
-            labels = cutter.set_params(n_clusters=2 + seed % 5).fit_predict(X[:MAX_WARD_ROWS])
-            result = assess_clustering(X[:MAX_WARD_ROWS], labels, random_state=seed)
-            found.append((result.p_value <= 0.05, len(set(result.merged_labels)) == 1))
-        significant, joined = np.sum(found, axis=0)
-        print(
-            f"One mode cut by {cutter}: of {len(found)}, {significant} significant, {joined} joined"
-        )
-    repaired = unmerged = 0
-    for X, y in draws(MIXTURES, 50):
-        pieces = KMeans(y.max() + 3, n_init=10, random_state=0).fit_predict(X)
-        merged = assess_clustering(X, pieces, random_state=0).merged_labels
-        repaired += adjusted_rand_score(y, merged) >= 0.95
-        unmerged += (assess_clustering(X, y, random_state=0).merged_labels == y).all()
-    print(f"Of 50 mixtures: {repaired} repaired from two cuts too many, {unmerged} left unmerged")
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
-    for part in false_clusters, assessment, other_clusterers, rules:
+    for part in other_clusterers, rules:
         part()

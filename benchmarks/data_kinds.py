@@ -4,7 +4,7 @@ Each kind is a function from a NumPy generator to ``(X, y)``. In `y`, -1 marks a
 to no cluster.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.spatial.distance import pdist
@@ -12,6 +12,12 @@ from sklearn.datasets import make_s_curve
 
 Labelled = tuple[np.ndarray, np.ndarray]
 Kind = Callable[[np.random.Generator], Labelled]
+
+
+def draws(kinds: dict[str, Kind], count: int, seed: int = 0) -> Iterator[Labelled]:
+    """So many tables of each kind."""
+    for name, kind in kinds.items():
+        yield from (kind(np.random.default_rng([seed, n, *name.encode()])) for n in range(count))
 
 
 def normal_clusters(

@@ -1,12 +1,8 @@
-"""The rules for k that the selector is compared with, and a clusterer for the search to tune."""
-
-import random
+"""The rules for k that the selector is compared with, and a common recipe."""
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.cluster import KMeans
+from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.metrics import calinski_harabasz_score, silhouette_score
-from sklearn.neighbors import kneighbors_graph
 
 from sklearn_stability import BregmanKMeans, StabilityKSelector
 
@@ -27,6 +23,14 @@ def sweep_labels(X: np.ndarray, true_k: int, seed: int = 0) -> dict[str, np.ndar
         "lowest instability": lowest.fit(X).labels_,
         "gap": cuts[_by_gap(X, [fit.inertia_ for fit in fits], np.random.default_rng(seed)) - 1],
     }
+
+
+def umap_hdbscan(X: np.ndarray, seed: int) -> np.ndarray:
+    """HDBSCAN on ten UMAP components. A cluster needs 1% of the rows, and at least five."""
+    from umap import UMAP  # its import takes seconds
+
+    embedding = UMAP(30, 10, min_dist=0, random_state=seed).fit_transform(X)
+    return HDBSCAN(max(5, len(X) // 100), copy=True).fit_predict(embedding)
 
 
 def silhouette(X: np.ndarray, labels: np.ndarray) -> float:
@@ -51,19 +55,3 @@ def _by_gap(X: np.ndarray, inertias: list[float], rng: np.random.Generator) -> i
         if k > 1 and gaps[-2] >= gaps[-1] - logs.std() * np.sqrt(1 + 1 / len(logs)):
             return k - 1
     return len(inertias)
-
-
-class Leiden(ClusterMixin, BaseEstimator):
-    """Communities in the graph of 15 neighbours, by `igraph`."""
-
-    def __init__(self, resolution: float = 1.0, random_state: int | None = None) -> None:
-        self.resolution, self.random_state = resolution, random_state
-
-    def fit(self, X: np.ndarray, y: None = None) -> "Leiden":
-        import igraph
-
-        igraph.set_random_number_generator(random.Random(self.random_state))
-        graph = igraph.Graph(len(X), np.transpose(kneighbors_graph(X, 15).nonzero())).simplify()
-        found = graph.community_leiden("modularity", resolution=self.resolution)
-        self.labels_ = np.array(found.membership)
-        return self

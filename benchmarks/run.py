@@ -6,6 +6,8 @@ from pathlib import Path
 
 BENCHMARKS = [
     "sweep_speed",
+    "search_speed",
+    "assessment_speed",
     "selector_speed",
     "selector_scale",
     "spectral_speed",
@@ -17,6 +19,8 @@ BENCHMARKS = [
     "one_fit_accuracy",
     "preprocessing",
     "description",
+    "replication",
+    "calibration",
     "choosing_k",
     "accuracy",
 ]

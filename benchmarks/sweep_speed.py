@@ -1,11 +1,12 @@
-"""The three entry points with every default, beside what a user would run in their place.
+"""The selector and the default search, beside the loop that a user would write in their place.
 
     python benchmarks/sweep_speed.py [FOLDER]
 
 A sweep is one fit and one `silhouette_score` for each k from 2 to 12. With a folder of labelled
-`.npz` sets, the first row is measured on those, and otherwise on generated stand-ins.
+`.npz` sets, only those are timed, also against a sweep that goes on to the true k plus 8.
 """
 
+import itertools
 import sys
 import warnings
 from collections.abc import Callable
@@ -15,28 +16,20 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.cluster import AgglomerativeClustering, KMeans
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_digits, make_blobs
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import silhouette_score
 from sklearn.mixture import GaussianMixture
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
 
-from sklearn_stability import (
-    NormalizedSpectralClustering,
-    StabilityKSelector,
-    StabilitySearch,
-    assess_clustering,
-)
+from sklearn_stability import BregmanKMeans, StabilityKSelector, StabilitySearch
 
 from data_kinds import normal_clusters
 from labelled_sets import read_folder
-from timing import race, report
+from timing import compare, peak_bytes, race, report
 
-K_VALUES = range(2, 13)
-# Rows, columns and classes of tables like those of gene expression, single cells, text and clinics.
-STAND_INS = [
-    *((72, 1000, 2), (100, 5000, 4), (200, 500, 7), (700, 50, 10), (3000, 20, 5), (150, 4, 3)),
-    *((1500, 384, 10), (2000, 384, 20), (2000, 100, 5), (350, 8, 3), (600, 30, 2), (2000, 19, 7)),
-]
+LARGEST_K = 12
 PEERS: dict[str, Callable[[int], Any]] = {
     "KMeans": lambda k: KMeans(k, random_state=0),
     "Ward": AgglomerativeClustering,
@@ -44,15 +37,16 @@ PEERS: dict[str, Callable[[int], Any]] = {
 }
 
 
-def sweep(tables: list[Any], peer: str) -> list[int]:
-    def best_k(X: Any) -> int:
-        return max(K_VALUES, key=lambda k: silhouette_score(X, PEERS[peer](k).fit_predict(X)))
+def sweep(tables: list[Any], peer: str = "KMeans", ends: list[int] | None = None) -> list[int]:
+    def best_k(X: Any, end: int) -> int:
+        k_values = range(2, max(end, LARGEST_K) + 1)
+        return max(k_values, key=lambda k: silhouette_score(X, PEERS[peer](k).fit_predict(X)))
 
-    return list(map(best_k, tables))
+    return list(map(best_k, tables, ends or [0] * len(tables)))
 
 
-def choose(tables: list[Any], estimator: Any = None) -> list[int]:
-    return [StabilityKSelector(estimator, random_state=0).fit(X).n_clusters_ for X in tables]
+def choose(tables: list[Any], estimator: Any = None, kind: type = StabilityKSelector) -> list[int]:
+    return [kind(estimator, random_state=0).fit(X).n_clusters_ for X in tables]
 
 
 def tfidf(rng: np.random.Generator, n_documents: int, n_words: int, n_topics: int) -> Any:
@@ -68,40 +62,40 @@ def tfidf(rng: np.random.Generator, n_documents: int, n_words: int, n_topics: in
 
 def against_sweep(case: str, tables: list[Any], peer: str = "KMeans") -> None:
     estimator = None if peer == "KMeans" else PEERS[peer](2)
-    ours, theirs = race(partial(choose, tables, estimator), partial(sweep, tables, peer))
-    note = f"k = {ours.result[0]} and {theirs.result[0]}" if len(tables) == 1 else ""
-    report(case, ours, theirs, f"a {peer} sweep", note)
+    ours, theirs = partial(choose, tables, estimator), partial(sweep, tables, peer)
+    compare(case, ours, theirs, f"a {peer} sweep")
+
+
+def on_tables(tables: list[Any], true_k: list[int]) -> None:
+    runs = {
+        "Selector": partial(choose, tables),
+        "StabilitySearch()": partial(choose, tables, kind=StabilitySearch),
+        "a sweep to 12": partial(sweep, tables),
+        "a sweep to the true k + 8": partial(sweep, tables, ends=[k + 8 for k in true_k]),
+    }
+    names, timings = list(runs), dict(zip(runs, race(*runs.values()), strict=True))
+    peaks = {name: peak_bytes(run) / 1e6 for name, run in runs.items()}
+    for ours, peer in itertools.product(names[:2], names[2:]):
+        note = f"peak {peaks[ours]:,.0f} MB against {peaks[peer]:,.0f} MB"
+        report(f"{ours}, {len(tables)} tables", timings[ours], timings[peer], peer, note)
 
 
 def main(folder: str | None = None) -> None:
     warnings.simplefilter("ignore", UserWarning)
     rng = np.random.default_rng(0)
     if folder:
-        tables = [X for X, _ in read_folder(folder).values()]
-    else:
-        tables = [normal_clusters(rng, [n // k] * k, d, 3 + d**0.25)[0] for n, d, k in STAND_INS]
-    against_sweep(f"{len(tables)} tables, in total", tables)
+        sets = read_folder(folder).values()
+        return on_tables([X for X, _ in sets], [len(set(y[y >= 0])) for _, y in sets])
     against_sweep("Blobs, 2,048 x 64", [make_blobs(2048, 64, centers=5, random_state=0)[0]])
     against_sweep("1,000 x 20,000", [normal_clusters(rng, [200] * 5, 20_000, 40)[0]])
     against_sweep("TF-IDF, 2,000 x 50,000", [tfidf(rng, 2000, 50_000, 5)])
     X = make_blobs(3000, 8, centers=5, cluster_std=2, random_state=0)[0]
     for peer in ("Ward", "GaussianMixture"):
         against_sweep(f"Around {peer}, 3,000 x 8", [X], peer)
-
-    search, selectors = race(
-        partial(StabilitySearch(random_state=0).fit, X),
-        lambda: [choose([X], estimator) for estimator in (None, NormalizedSpectralClustering())],
-    )
-    report("StabilitySearch(), 3,000 x 8", search, selectors, "its two selectors")
-
-    for case, distance in ("separated", 8), ("structureless", 0):
-        X = normal_clusters(rng, [400] * 5, 50, distance)[0]
-        labels = KMeans(5, random_state=0).fit_predict(X)
-        assessment, fits = race(
-            partial(assess_clustering, X, labels, random_state=0),
-            lambda X=X: [KMeans(5, n_init=1, random_state=seed).fit(X) for seed in range(100)],
-        )
-        report(f"assess_clustering, 2,000 x 50, {case}", assessment, fits, "100 KMeans fits")
+    digits = [scale(load_digits().data)]
+    for named in BregmanKMeans(), make_pipeline(StandardScaler(), BregmanKMeans()):
+        ours, case = partial(choose, digits, named), f"Around {type(named).__name__}, digits"
+        compare(case, ours, partial(choose, digits), "the default selector", repeats=5)
 
 
 if __name__ == "__main__":

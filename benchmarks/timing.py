@@ -41,6 +41,15 @@ def report(case: str, ours: Timing, peer: Timing, peer_name: str, note: str = ""
     )
 
 
+def compare(
+    case: str, ours: Callable[[], Any], peer: Callable[[], Any], peer_name: str, repeats: int = 3
+) -> None:
+    """Race the two, and report the ratio with the peak memory of each."""
+    with threadpool_limits(1):
+        note = f"peak {peak_bytes(ours) / 1e6:,.0f} MB against {peak_bytes(peer) / 1e6:,.0f} MB"
+    report(case, *race(ours, peer, repeats=repeats), peer_name, note)
+
+
 def peak_bytes(method: Callable[[], Any]) -> int:
     """The most memory that Python and NumPy hold at once during a call, beyond its inputs."""
     tracemalloc.start()
