@@ -18,7 +18,7 @@ PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest $(PARALLEL)
 .PHONY: lint doc bench sanitize clean
 .PRECIOUS: $(VENV)/.with-%
 
-demo: $(VENV)/.built
+demo: $(VENV)/.with-demo
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.with-test

@@ -77,7 +77,8 @@ class ClusterReplication:
             self.clusters[name] for name in ("label", "replicates", "is_present", "is_apart")
         )
         count, k = replicates.sum(), len(names)
-        subject = f"All {k}" if count == k else f"{count or 'None'} of the {k}"
+        everyone = "Both" if k == 2 else f"All {k}"
+        subject = everyone if count == k else f"{count or 'None'} of the {k}"
         sentences = [f"{subject} clusters replicate{'s' * int(count < 2)} in the new data."]
         failures = {
             "Missing there, moved far, or down to a few rows": ~is_present,
