@@ -31,7 +31,7 @@ from ._spectral._convergence import spectral_convergence
 from ._spectral._graph._laplacian import graph_laplacian
 from ._wrapped._scoring import stability_scorer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BregmanKMeans",

@@ -126,7 +126,7 @@ def assess_clustering(
     if evaluation is None:
         raise ValueError(f"Most fits of the estimator failed, with {engine.fits_of({}).reason()}")
     warn_once_each(engine.fits_of({}).warned)
-    if not rows.geometry.is_own:
+    if not rows.geometry.has_known_distance:
         warn(
             "The estimator's distance is not known, so the p-value and the valleys use Gower's "
             "distance in its place. To use your own, pass precomputed distances."

@@ -64,7 +64,7 @@ class StabilityKSelector(TransformerMixin, BaseStabilitySearch):
         the most stable k above 1. A callable gets a copy of `results_` and returns a k.
     n_resamples : int or "auto", default="auto"
         The fits per candidate, at least 2. "auto" is 10, but only 3 for those far behind, and up
-        to 40 for the leading candidates while their scores are close.
+        to 20 for the leading candidates while their scores are close.
     sample_size : int, float or "auto", default="auto"
         The rows per fit, or their share. "auto" is half of the rows, up to 4,000 for the default
         estimator and 2,000 for others.

@@ -45,7 +45,7 @@ def observations_in(weight: Array, distinct: Geometry, most: int) -> Array:
     """How many observations each distinct row stands for: at least 1, and about `most` in all."""
     if len(weight) < MIN_DISTINCT_ROWS:
         unit = 1 if (weight % 1 == 0).all() else weight.min()
-    elif weight.max() < 2 * weight.min() or not distinct.is_own:
+    elif weight.max() < 2 * weight.min() or not distinct.has_known_distance:
         unit = weight.max()
     else:
         lonely = np.argsort(-distinct.neighbors[0][:, -1], kind="stable")

@@ -43,12 +43,12 @@ MATRIX_PRODUCT_SPEED = 6
 class Geometry:
     """Euclidean rows have `points`, and wide ones `gram` too. All others have only distances.
 
-    `is_own` is False where the clusterer's distance is not known, and another stands in.
+    Without `has_known_distance`, another distance stands in for the clusterer's own.
     """
 
     def __init__(self, features: Matrix, metric: Metric, seed: int, n_threads: int) -> None:
         self.features, self.metric, self.n_threads = features, metric, n_threads
-        self.n_rows, self.is_own = features.shape[0], metric is not mixed_distances
+        self.n_rows, self.has_known_distance = features.shape[0], metric is not mixed_distances
         self.points: Points | None = None
         self.gram: Array | None = None
         self.coordinates = features
@@ -60,7 +60,11 @@ class Geometry:
             if X.shape[1] >= wide and self.n_rows <= MAX_ROWS_AT_ONCE:
                 self.gram = _inner_products(X)
         self.lattice, self.offsets = np.zeros(0, dtype=int), np.zeros((self.n_rows, 0))
-        if self.is_own and metric not in PRECOMPUTED and np.isfinite(self.coordinates.sum()):
+        if (
+            self.has_known_distance
+            and metric not in PRECOMPUTED
+            and np.isfinite(self.coordinates.sum())
+        ):
             self.lattice, self.offsets = dither(self.coordinates, np.random.default_rng(seed))
 
     @cached_property

@@ -16,7 +16,7 @@ from ._outliers import find_outliers
 from ._subsets import draw_weighted_rows, topped_up
 
 # On a line any chance gap is a whole boundary, which some k will find. Rows there count for less.
-WORTH_ON_A_LINE = 0.4
+WEIGHT_ON_A_LINE = 0.4
 # A valley needs about this many rows on each side to show.
 ROWS_PER_CLASS = 30
 # A cluster is thin if more than this share of it are outliers. Heavy tails leave about a tenth.
@@ -30,8 +30,9 @@ class WorkingSet:
 
     `rows` holds the position in X of each observation. `drawn` holds the positions of all rows
     behind them, copies included, and `observation_of` says which each belongs to. Outliers are
-    labelled, but only the observations `kept` count. `worth` is each one's worth in independent
-    rows. With `classes`, rows of the rare ones are added, and `is_added` marks those.
+    labelled, but only the observations `kept` count. `effective_weight` says for how many
+    independent rows each one stands. With `classes`, rows of the rare ones are added, and
+    `is_added` marks those.
     """
 
     def __init__(
@@ -76,17 +77,18 @@ class WorkingSet:
         self.groups = None if groups is None else groups[self.rows]
 
         self.is_kept = np.ones(len(self.rows), dtype=bool)
-        if self.geometry.is_own:
+        if self.geometry.has_known_distance:
             self.is_kept = ~find_outliers(*self.geometry.neighbors)
         self.kept = np.flatnonzero(self.is_kept)
-        self.worth = self.weight * (self.weight.sum() / (self.weight @ self.weight))
-        if self.geometry.is_own and self.groups is not None:
-            self.worth /= design_effect(
+        self.effective_weight = self.weight * (self.weight.sum() / (self.weight @ self.weight))
+        if self.geometry.has_known_distance and self.groups is not None:
+            self.effective_weight /= design_effect(
                 self.geometry.coordinates[self.kept], self.groups[self.kept]
             )
-        self.n_independent = float(self.worth.sum())
-        if self.geometry.is_own and self.geometry.gram is None:
-            self.worth *= WORTH_ON_A_LINE if _is_line(self.geometry.coordinates[self.kept]) else 1
+        self.n_independent = float(self.effective_weight.sum())
+        if self.geometry.has_known_distance and self.geometry.gram is None:
+            is_line = _is_line(self.geometry.coordinates[self.kept])
+            self.effective_weight *= WEIGHT_ON_A_LINE if is_line else 1
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -57,7 +57,7 @@ def decide(
         best = next(at for at in finalists if verdicts[at].has_structure)
     if best is None:
         order = put_first(order, np.flatnonzero(counts == 1))
-        is_known = verdicts[0].evaluation.rows.geometry.is_own
+        is_known = verdicts[0].evaluation.rows.geometry.has_known_distance
         reason = ("one_mode" if is_known else "unknown_distance") if len(eligible) else "untested"
         return Decision(order, "none", "no_clusters", reason)
     order, chosen = put_first(order, [best]), verdicts[best]

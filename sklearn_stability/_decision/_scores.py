@@ -49,7 +49,9 @@ def score_series(evaluations: Sequence[Evaluation], is_round: bool, is_counted: 
     """For one clusterer's evaluations. If it `is_counted`, they go by rising k."""
     evidence, error = evidence_for(evaluations) if is_counted else np.zeros((2, len(evaluations)))
     scores = [
-        (round_score if is_round and one.rows.geometry.is_own else shape_score)(one, own)
+        (round_score if is_round and one.rows.geometry.has_known_distance else shape_score)(
+            one, own
+        )
         if one.n_clusters > 1 and (one.smallest_cluster > 1 if is_counted else one.spans_groups)
         else 0.0
         for one, own in zip(evaluations, evidence, strict=True)

@@ -49,7 +49,7 @@ class Verdict:
     def reason(self) -> str:
         """The first condition for "separated" that fails, as a key of `_wording.REASONS`."""
         one = self.evaluation
-        if not one.rows.geometry.is_own:
+        if not one.rows.geometry.has_known_distance:
             return "unknown_distance"
         if not self.has_structure:
             return "one_mode"
@@ -69,7 +69,7 @@ class Verdict:
         if one.n_clusters < 2 or len(self.owners) < 2:
             return False
         # Another distance stands in for one that is not known, so the clusters must be firm too.
-        if not one.rows.geometry.is_own and one.stability < SOLID:
+        if not one.rows.geometry.has_known_distance and one.stability < SOLID:
             return False
         if self._could_be_separated or self.is_thorough:
             return self.p_value <= level
@@ -159,7 +159,7 @@ class Verdict:
         one = self.evaluation
         return bool(
             one.n_clusters > 1
-            and one.rows.geometry.is_own
+            and one.rows.geometry.has_known_distance
             and one.cluster_stability.min() >= COMES_BACK
             # A clusterer's labels are nearly their regions, and their links are counted already.
             and (self.is_thorough or are_few(*one.links))

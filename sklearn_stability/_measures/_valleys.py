@@ -38,10 +38,10 @@ VALLEY_TEST = {
 }
 
 
-def boundaries(scores: Array, k_values: Array, worth: Array, is_distance: bool = False) -> Array:
+def boundaries(scores: Array, k_values: Array, weight: Array, is_distance: bool = False) -> Array:
     """The strip mass, valley z-score and modes of stacked fits, from the scores of unseen rows."""
     scores = np.ascontiguousarray(scores)
-    return measure_boundaries(scores, k_values, worth, VALLEY_TEST, is_distance)
+    return measure_boundaries(scores, k_values, weight, VALLEY_TEST, is_distance)
 
 
 def valleys_between(rows: WorkingSet, regions: Array) -> tuple[Array, Array]:
@@ -67,12 +67,12 @@ def valleys_between(rows: WorkingSet, regions: Array) -> tuple[Array, Array]:
         first, second = shuffled[::2], shuffled[1::2]
         tested = np.concatenate([first, second, outliers])
         scores = np.hstack([scores_of(first, second), scores_of(tested[len(first) :], first)])
-        worth = rows.worth[tested]
+        weight = rows.effective_weight[tested]
         if len(outliers):
             # Only those between the clusters count. Far ones would shift the peaks.
             margin = np.diff(np.partition(scores, -2, axis=0)[-2:], axis=0)[0]
-            worth[len(counted) :] *= margin[len(counted) :] < 2 * np.median(margin[: len(counted)])
-        found.append(pair_valleys(np.ascontiguousarray(scores), worth, VALLEY_TEST))
+            weight[len(counted) :] *= margin[len(counted) :] < 2 * np.median(margin[: len(counted)])
+        found.append(pair_valleys(np.ascontiguousarray(scores), weight, VALLEY_TEST))
 
     starts = np.searchsorted(regions[shuffled], np.arange(k))
     in_order = np.argsort(regions[tested[: len(counted)]], kind="stable")

@@ -88,9 +88,9 @@ def as_one_column(coding: Coding, values: Array) -> Coding:
     return _centred(replace(coding, treatment=treatment, suffixes=[""], coordinates=ranks), values)
 
 
-def goes_with_others(columns: Array, is_own: Array) -> bool:
+def goes_with_others(columns: Array, has_known_distance: Array) -> bool:
     """Whether any of a category's own `columns`, all of length 1, is correlated with another."""
-    squares = np.square(columns[:, is_own].T @ columns)[:, ~is_own]
+    squares = np.square(columns[:, has_known_distance].T @ columns)[:, ~has_known_distance]
     chance = stats.beta.sf(squares.max(initial=0), 1 / 2, (len(columns) - 2) / 2) * squares.size
     return bool(squares.size and chance < RELATED_LEVEL)
 

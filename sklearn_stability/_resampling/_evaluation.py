@@ -100,7 +100,7 @@ class Evaluation:
     def link_ratio(self) -> float:
         if self.n_clusters < 2:
             return 0.0
-        return self.links[0] if self.rows.geometry.is_own else np.nan
+        return self.links[0] if self.rows.geometry.has_known_distance else np.nan
 
 
 def evaluate(
@@ -125,7 +125,7 @@ def evaluate(
         if one and one.n_clusters > 1
     }
     widths = np.full(sum(map(len, shown.values())), np.nan)
-    if shown and rows.geometry.is_own:
+    if shown and rows.geometry.has_known_distance:
         widths = silhouettes(rows, np.concatenate([*shown.values()]))
     ends = np.cumsum([*map(len, shown.values())], dtype=int)
     means = {at: own.mean() for at, own in zip(shown, np.split(widths, ends), strict=False)}
@@ -142,11 +142,11 @@ def _compared(
         return None
     pairs = compare_fits(labels.take(rows.kept, axis=1), rows.weight[rows.kept], blocks[samples])
     instability = float(pairs.switched.mean()), pairs.standard_error()
-    if judged_share < 1 and rows.geometry.is_own:
+    if judged_share < 1 and rows.geometry.has_known_distance:
         pairs = pairs.among_best(quality, judged_share)
     counted = pairs.by_typicality()
     # A fit with one cluster has no boundary, and so no valley.
-    measures = np.nan_to_num(measures) if rows.geometry.is_own else measures
+    measures = np.nan_to_num(measures) if rows.geometry.has_known_distance else measures
     _, valley, modes = quartiles(measures)[1]
     return Evaluation(
         rows,

@@ -38,7 +38,7 @@ def settings_for_sample(step: Estimator, rows: WorkingSet, share: float) -> dict
 
 def radius_factor(step: Estimator, rows: WorkingSet, volume: Any) -> Any:
     """How much a radius in the step's own distance must grow to hold `volume` times the rows."""
-    if not rows.geometry.is_own:
+    if not rows.geometry.has_known_distance:
         return volume**0
     distances = rows.geometry.neighbors[0]
     distances = in_own_units(step, distances[distances.min(axis=1, initial=np.inf) > 0])

@@ -17,7 +17,7 @@ K = np.array([1, 2, 3, 4])
 
 
 def verdict(k, p_value=0.0, is_separated=False, n_modes=1):
-    rows = SimpleNamespace(geometry=SimpleNamespace(is_own=True))
+    rows = SimpleNamespace(geometry=SimpleNamespace(has_known_distance=True))
     return SimpleNamespace(
         evaluation=SimpleNamespace(n_clusters=k, n_modes=n_modes, rows=rows),
         is_separated=is_separated,

@@ -64,6 +64,19 @@ def cases():
     yield "spectral_metric", spectral(metric="cosine"), *rows, {}
     yield "search", sks.StabilitySearch(n_resamples=4), *rows, {}
     yield "search_free", sks.StabilitySearch(DBSCAN(), {"eps": [1, 3, 9]}, n_resamples=4), *rows, {}
+    yield "leiden", sks.LeidenClustering(n_neighbors=5), *rows, {}
+    yield "leiden_precomputed", sks.LeidenClustering(affinity="precomputed"), *as_sparse(kernel), {}
+    wide = [np.hstack([part, part + rng.normal(size=part.shape)]) for part in rows]
+    wide = [np.hstack([part, rng.normal(size=(len(part), 20))]) for part in wide]
+    yield "correlated", sks.SelectCorrelated(), *wide, {}
+    yield "encoder", sks.TableEncoder(), *map(mixed, rows), {}
+
+
+def mixed(X):
+    """Numbers, skewed amounts with gaps, and text. Pickles of frames would not last."""
+    amounts = np.where(np.arange(len(X)) % 7, np.exp(X[:, 1]), np.nan)
+    words = np.array(["rent", "own", "share"])[X.argmax(axis=1)]
+    return np.array([X[:, 0].tolist(), amounts.tolist(), words.tolist()], dtype=object).T
 
 
 def answers(model, new):
@@ -74,7 +87,8 @@ def answers(model, new):
     found.pop("best_params_", None)
     if "results_" in found:
         found["results_"] = {name: v for name, v in found["results_"].items() if name != "params"}
-    found["predict"] = model.predict(new)
+    if hasattr(model, "predict"):
+        found["predict"] = model.predict(new)
     if hasattr(model, "transform"):
         found["transform"] = model.transform(new)
     if hasattr(model, "labels_at"):
@@ -86,7 +100,9 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(exist_ok=True)
     for name, model, X, new, params in cases():
-        model.set_params(random_state=0).fit(X, **params)
+        if "random_state" in model.get_params():
+            model.set_params(random_state=0)
+        model.fit(X, **params)
         (folder / f"{name}.pkl").write_bytes(pickle.dumps((model, new, answers(model, new))))
     # A search that holds the scorer, or a stored display, names these by their module.
     names = {name: getattr(sks, name) for name in sks.__all__}

@@ -168,16 +168,25 @@ class Fitter:
             if counts[position] and np.bincount(labels[labels >= 0]).min() == 1:
                 lone.append(position)  # a cluster spent on one row marks the poorest of fits
             fits.labels[position], counts[position] = labels, k
-            if measure and k > 1 and rows.geometry.is_own and (own is None or own.is_curved):
+            if (
+                measure
+                and k > 1
+                and rows.geometry.has_known_distance
+                and (own is None or own.is_curved)
+            ):
                 by_distance.append(position)
             if measure and own is not None:
                 fits.quality[position] = own.objective[rows.kept] @ rows.weight[rows.kept]
                 scores = own.scores[unseen].T
                 scores = without_lattice(rows, scores, labels[None], k[None], seen, unseen)
-                fits.boundaries[position] = boundaries(scores, k[None], rows.worth[unseen])
+                fits.boundaries[position] = boundaries(
+                    scores, k[None], rows.effective_weight[unseen]
+                )
         for batch in batches(counts, np.array(by_distance, dtype=int), CLUSTERS_PER_PASS):
             scores = distance_scores(rows, seen, unseen, fits.labels[batch], counts[batch])
-            found = boundaries(scores, counts[batch], rows.worth[unseen], is_distance=True)
+            found = boundaries(
+                scores, counts[batch], rows.effective_weight[unseen], is_distance=True
+            )
             if np.isnan(fits.boundaries[batch]).all():
                 fits.boundaries[batch], fits.quality[batch] = found, -found[:, 0]
             else:  # rows bunch up along a curved margin, so its valleys need a second witness

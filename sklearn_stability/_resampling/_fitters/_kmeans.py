@@ -71,7 +71,7 @@ class KMeansFitter(Fitter):
         return is_plain and all(hasattr(step, "transform") for _, step in head)
 
     def check_rows(self, rows: WorkingSet) -> None:
-        if not rows.geometry.is_own or getattr(rows.data.X, "ndim", 2) > 2:
+        if not rows.geometry.has_known_distance or getattr(rows.data.X, "ndim", 2) > 2:
             as_features(features_of(rows.estimator, rows.data.X))
 
     def n_workers(self, n_jobs: int | None, rows: WorkingSet) -> int:
@@ -123,7 +123,7 @@ class KMeansFitter(Fitter):
             stacked = centres[ends[batch[0]] - ks[batch[0]] : ends[batch[-1]]]
             scores = stacked @ tested
             scores -= np.einsum("ij,ij->i", stacked, stacked)[:, None] / 2
-            fits.boundaries[batch] = boundaries(scores, ks[batch], rows.worth[unseen])
+            fits.boundaries[batch] = boundaries(scores, ks[batch], rows.effective_weight[unseen])
 
     def _by_inner_products(
         self, rows: WorkingSet, seen: Array, unseen: Array, seed: int, ks: Array, fits: SampleFits
@@ -139,7 +139,7 @@ class KMeansFitter(Fitter):
             of_fits = np.split(scores, np.cumsum(ks[batch])[:-1])
             fits.labels[batch] = [of_fit.argmax(axis=0) for of_fit in of_fits]
             scores = (scores + gains if len(geometry.lattice) else scores).take(unseen, axis=1)
-            fits.boundaries[batch] = boundaries(scores, ks[batch], rows.worth[unseen])
+            fits.boundaries[batch] = boundaries(scores, ks[batch], rows.effective_weight[unseen])
 
     def fit_final(
         self, candidate: Candidate, seed: int, data: Dataset, hint: Hint | None
