@@ -303,8 +303,9 @@ class StabilitySearch(BaseStabilitySearch):
             )
         engine = choice.engines[0]
         rows, weight = draw_weighted_rows(engine.data.weight(), len(engine.rows.drawn), None, 0)
-        quality, is_separated = choice.scores.score * may_win, choice.columns()["separated"]
-        score = votes(choice.labels[:, rows], quality, is_separated, weight / weight.max())
+        quality = choice.scores.score * may_win
+        is_round = np.array([one.fitter.is_round for one in choice.engines])
+        score = votes(choice.labels[:, rows], quality, is_round, weight / weight.max())
         decision = choice.decide(score, may_win)
         order, is_none = (
             put_first(decision.order, np.flatnonzero(may_win)),

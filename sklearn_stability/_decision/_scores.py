@@ -1,7 +1,7 @@
 """The two scores: one for round clusters, and one for clusters of any shape.
 
 Both were chosen on tables with known classes. Each weight can move over the range beside it, one
-at a time, and the mean adjusted Rand index changes by about 0.01 at most.
+at a time, and the mean adjusted Rand index on measured tables changes by about 0.01 at most.
 """
 
 from collections.abc import Sequence
@@ -23,10 +23,12 @@ FINENESS_WEIGHT = 0.15
 EVIDENCE_WEIGHT = 0.06
 # It keeps topics of text from being cut into crumbs (1 to 2).
 INSTABILITY_WEIGHT = 1.5
-# Without a silhouette: stability, valleys, links and the share of rows that are not noise.
-STABILITY_WEIGHT, VALLEY_WEIGHT, LINK_WEIGHT, COVERAGE_WEIGHT = 0.5, 0.125, 0.125, 0.75
-# A higher z-score only shows that the clusters are large, and would count against a small one.
-SURE_VALLEY_Z = 8.0
+# Without a silhouette, the evidence (0.1 to 0.3) and the clusters' stability (1.5 to 3) say more.
+SHAPE_EVIDENCE_WEIGHT, STABILITY_WEIGHT = 0.2, 2.0
+# Calling rows noise makes every other measure look good, so it must cost much (6 to 10).
+COVERAGE_POWER = 9
+# Any cut shows a z-score of 1 by chance. One above 8 only shows that the clusters are large.
+VALLEY_RANGE = (1.0, 8.0)
 # Below the first share of the best score, a candidate gets no more samples. At 0.8 some winners
 # are lost. From the second on, it is too close to call on few samples.
 FAR_BEHIND, CLOSE = 0.7, 0.9
@@ -60,16 +62,17 @@ def score_series(evaluations: Sequence[Evaluation], is_round: bool, is_counted: 
 
 
 def round_score(one: Evaluation, evidence: float) -> float:
-    exponent = _shared_terms(one, evidence) - INSTABILITY_WEIGHT * one.instability
+    exponent = FINENESS_WEIGHT * _entropy(one) + EVIDENCE_WEIGHT * evidence
+    exponent -= INSTABILITY_WEIGHT * one.instability
     return float(max(one.silhouette, 1e-3) * np.exp(exponent))
 
 
 def shape_score(one: Evaluation, evidence: float) -> float:
     valley, links = np.nan_to_num([one.valley_z, one.link_ratio])
-    exponent = _shared_terms(one, evidence) - STABILITY_WEIGHT * (1 - one.stability)
-    exponent += VALLEY_WEIGHT * np.arcsinh(min(valley, SURE_VALLEY_Z))
-    exponent -= LINK_WEIGHT * min(links, 1)  # at 1 the rows join up, and more says nothing new
-    return float((1 - one.noise_share) ** COVERAGE_WEIGHT * np.exp(exponent))
+    gaps = np.sqrt(np.clip(valley, *VALLEY_RANGE)) / (1 + links)
+    exponent = SHAPE_EVIDENCE_WEIGHT * evidence - STABILITY_WEIGHT * (1 - one.stability)
+    coverage = (1 - one.noise_share) ** COVERAGE_POWER
+    return float(_entropy(one) * gaps * coverage * np.exp(exponent))
 
 
 def weakness(worst_loss: Array | float, strip_mass: Array | float) -> Array:
@@ -100,6 +103,6 @@ def leaders(scores: Array, least_share: float) -> Array:
     return np.sort(best[(scores[best] > 0) & (scores[best] >= least_share * scores.max(initial=0))])
 
 
-def _shared_terms(one: Evaluation, evidence: float) -> float:
-    """The entropy of the clusters' sizes is log(k) for equal ones, and near 0 beside a giant."""
-    return FINENESS_WEIGHT * entr(one.shares / one.shares.sum()).sum() + EVIDENCE_WEIGHT * evidence
+def _entropy(one: Evaluation) -> float:
+    """Of the clusters' sizes: log(k) for equal ones, and near 0 if one holds nearly all rows."""
+    return float(entr(one.shares / one.shares.sum()).sum())

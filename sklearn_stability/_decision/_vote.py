@@ -12,27 +12,26 @@ from .._measures._stability import rival_support
 from .._typing import Array
 from ._scores import MOST_RIVALS
 
-# A candidate's weight is its score to this power. So one with 70% of the best score, which gets
-# no more samples, has a twentieth of the weight.
-SHARPNESS = 8
-# A separated candidate's weight counts so many times, so that no vote overrules plain clusters.
-SEPARATED_WEIGHT = 3.0
+# A candidate's weight is its score to this power (3 to 6).
+SHARPNESS = 4
+# K-means cuts even a smooth body stably, so its scores are too high beside those of clusterers
+# that can draw any shape. They are multiplied by this (0.1 to 0.5) before they become weights.
+ROUND_DISCOUNT = 0.25
 # Lighter voters than these change no result, and would make the cost quadratic in a large grid.
 MOST_VOTERS = 30
 
 
-def weights_of(scores: Array, is_separated: Array | bool = False) -> Array:
+def weights_of(scores: Array) -> Array:
     """They add up to 1, unless no candidate has a score."""
-    weights = (scores / (scores.max() or 1)) ** SHARPNESS * np.where(
-        is_separated, SEPARATED_WEIGHT, 1
-    )
+    weights = (scores / (scores.max() or 1)) ** SHARPNESS
     weights[np.argsort(-weights, kind="stable")[MOST_VOTERS:]] = 0
     return weights / (weights.sum() or 1)
 
 
-def votes(labels: Array, scores: Array, is_separated: Array, row_weight: Array) -> Array:
+def votes(labels: Array, scores: Array, is_round: Array, row_weight: Array) -> Array:
     """Each candidate's weighted mean adjusted Rand index with all. `labels` has a row for each."""
-    weights, found = weights_of(scores, is_separated), np.zeros(len(scores))
+    weights = weights_of(np.where(is_round, ROUND_DISCOUNT, 1) * scores)
+    found = np.zeros(len(scores))
     voters, labels = np.flatnonzero(weights), np.ascontiguousarray(labels, dtype=np.int32)
     theirs, k = labels[voters], labels[voters].max(initial=0) + 1
     for at in np.flatnonzero(scores > 0):  # noise counts as one more cluster
