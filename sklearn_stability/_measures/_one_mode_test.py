@@ -20,7 +20,7 @@ from ._valleys import MIN_VALLEY_Z, boundaries
 # References never fit exactly, and on many rows any misfit would be significant. So a cut must
 # beat them by this share of the variance between its clusters. At 0.1 close clusters are lost.
 ALLOWANCE = 0.05
-# K-means may polish a cut while this share of each cluster stays: twice as many rows as leave.
+# K-means may polish a cut while twice as many rows stay as leave, in all and in the mean cluster.
 # Without that, the poor optimum of a clusterer on a wide table would hide true clusters.
 MUST_STAY = 2 / 3
 # So many references give the statistic its scale. No further one will reach PLAIN_Z on it.
@@ -107,7 +107,8 @@ def _log_cost(table: Array, labels: Array) -> float:
     centres, rows = members.means(table), _rows(table)
     polished = refine(rows, centres, 100, 1e-4)[0]
     moved = label_path(rows, polished, [len(centres)])[0]
-    if np.mean(np.bincount(labels, moved == labels) / members.sizes) >= MUST_STAY:
+    stays = moved == labels
+    if min(stays.mean(), np.mean(np.bincount(labels, stays) / members.sizes)) >= MUST_STAY:
         centres, labels = polished, moved
     return float(np.log(np.square(table - centres[labels]).sum() / np.vdot(table, table) + 1e-12))
 

@@ -62,9 +62,7 @@ def valleys_between(rows: WorkingSet, regions: Array) -> tuple[Array, Array]:
 
     rng, found = np.random.default_rng(0), []
     for _ in range(N_HALVINGS):
-        shuffled = rng.permutation(counted)
-        shuffled = shuffled[np.argsort(regions[shuffled], kind="stable")]
-        first, second = shuffled[::2], shuffled[1::2]
+        first, second = _halved(rng.permutation(counted), regions, rows.groups)
         tested = np.concatenate([first, second, outliers])
         scores = np.hstack([scores_of(first, second), scores_of(tested[len(first) :], first)])
         weight = rows.effective_weight[tested]
@@ -74,7 +72,7 @@ def valleys_between(rows: WorkingSet, regions: Array) -> tuple[Array, Array]:
             weight[len(counted) :] *= margin[len(counted) :] < 2 * np.median(margin[: len(counted)])
         found.append(pair_valleys(np.ascontiguousarray(scores), weight, VALLEY_TEST))
 
-    starts = np.searchsorted(regions[shuffled], np.arange(k))
+    starts = np.searchsorted(np.sort(regions[counted]), np.arange(k))
     in_order = np.argsort(regions[tested[: len(counted)]], kind="stable")
     closeness = np.add.reduceat(scores[:, in_order], starts, axis=1).T
     np.fill_diagonal(closeness, -np.inf)
@@ -83,3 +81,15 @@ def valleys_between(rows: WorkingSet, regions: Array) -> tuple[Array, Array]:
     unseen = np.flatnonzero(np.isinf(z).all(axis=1))
     z[unseen, nearest[unseen]] = z[nearest[unseen], unseen] = 0
     return z, nearest
+
+
+def _halved(shuffled: Array, regions: Array, groups: Array | None) -> tuple[Array, Array]:
+    """Half of each region. A group stays whole if it can, or its rows would vouch for each other."""
+    shuffled = shuffled[np.argsort(regions[shuffled], kind="stable")]
+    turn, region = np.arange(len(shuffled)), regions[shuffled]
+    if groups is not None:
+        cells = region * (groups.max() + 1) + groups[shuffled]
+        _, starts, cell = np.unique(cells, return_index=True, return_inverse=True)
+        is_shared = np.bincount(region[starts]) > 1
+        turn = np.where(is_shared[region], starts.argsort().argsort()[cell], turn)
+    return shuffled[turn % 2 == 0], shuffled[turn % 2 == 1]

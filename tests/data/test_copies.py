@@ -52,3 +52,14 @@ def test_too_few_groups_to_judge_are_said():
             chooser.fit(X, groups=groups)
     with pytest.warns(UserWarning, match="8 groups are worth only"):
         assess_clustering(X, X[:, 0] > 0, groups=groups, random_state=0)
+
+
+def test_the_visits_of_one_subject_make_no_valleys_in_noise():
+    subject, n_alarms = np.repeat(np.arange(150), 8), 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(150, 4))[subject] + rng.normal(scale=0.01, size=(1200, 4))
+        quarters = 2 * (X[:, 0] > 0) + (X[:, 1] > 0)
+        found = assess_clustering(X, quarters, groups=subject, random_state=0)
+        n_alarms += found.structure != "none"
+    assert n_alarms <= 1
