@@ -79,7 +79,7 @@ def try_families(
 def _evaluate(
     family: Family, engine: Engine, reach: tuple[int, int] | None, done: list[Series]
 ) -> Series:
-    rounds, members = Rounds(engine, any_shape=True), list(family.members.values())
+    rounds, members = Rounds(engine, for_vote=True), list(family.members.values())
     if not family.is_counted:
         settings = members or grid_from_data(engine.fitter.estimator, engine.rows, len(engine.data))
         return rounds.over_settings(list({repr(own): own for own in settings}.values()))

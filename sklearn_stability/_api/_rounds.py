@@ -63,14 +63,13 @@ def check_k_values(k_values: Any) -> Array | None:
 class Rounds:
     """It keeps the latest evaluation of each candidate, so no candidate is measured twice.
 
-    With `any_shape`, even round clusters get the score that suits all shapes. Their own score
-    then only sets the range of k.
+    With `for_vote`, the scores are those for a vote. A clusterer's own then only set the range.
     """
 
-    def __init__(self, engine: Engine, any_shape: bool = False) -> None:
-        self.engine, self.any_shape, self._latest = (
+    def __init__(self, engine: Engine, for_vote: bool = False) -> None:
+        self.engine, self.for_vote, self._latest = (
             engine,
-            any_shape,
+            for_vote,
             dict[str, Evaluation | None](),
         )
 
@@ -103,7 +102,7 @@ class Rounds:
         last = series.evaluations[-1].n_clusters
         if is_outnumbered(last, self._n_modes(tried), *rough_counts):
             return replace(series, is_outnumbered=True)
-        if not self.any_shape:  # a vote does not turn on which of two close scores is higher
+        if not self.for_vote:  # a vote does not turn on which of two close scores is higher
             self._last_round(series)
         is_short = is_beaten(*self._scores_by_k(tried), last)
         return replace(self._series(wanted, tried), is_beaten=is_short)
@@ -175,10 +174,10 @@ class Rounds:
         found = [(one, self._latest.get(repr(one))) for one in candidates]
         return [one for one, known in found if known], [known for _, known in found if known]
 
-    def _scores(self, tried: list[Candidate], any_shape: bool = False) -> Scores:
+    def _scores(self, tried: list[Candidate], for_vote: bool = False) -> Scores:
         fitter, evaluations = self.engine.fitter, self._fitted(tried)[1]
         return score_series(
-            evaluations, fitter.is_round and not any_shape, bool(fitter.counts(tried).all())
+            evaluations, fitter.is_round, bool(fitter.counts(tried).all()), for_vote
         )
 
     def _scores_by_k(self, tried: list[Candidate]) -> tuple[Array, Array]:
@@ -187,7 +186,7 @@ class Rounds:
     def _series(self, wanted: list[Candidate], tried: list[Candidate]) -> Series:
         engine, fitted = self.engine, self._fitted(tried)[0]
         candidates, evaluations = self._fitted(wanted)
-        scores = self._scores(tried, self.any_shape).take([fitted.index(one) for one in candidates])
+        scores = self._scores(tried, self.for_vote).take([fitted.index(one) for one in candidates])
         too_many = f"a sample has only {engine.capacity} rows"
         dropped = [
             (one, engine.fits_of(one).reason() if one in tried else too_many)

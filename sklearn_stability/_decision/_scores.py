@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
+from .._measures._valleys import MIN_VALLEY_Z
 from .._resampling._evaluation import Evaluation, quartiles
 from .._typing import Array
 
@@ -23,12 +24,12 @@ FINENESS_WEIGHT = 0.15
 EVIDENCE_WEIGHT = 0.06
 # It keeps topics of text from being cut into crumbs (1 to 2).
 INSTABILITY_WEIGHT = 1.5
-# Without a silhouette, the evidence (0.1 to 0.3) and the clusters' stability (1.5 to 3) say more.
-SHAPE_EVIDENCE_WEIGHT, STABILITY_WEIGHT = 0.2, 2.0
+# Without a silhouette, the evidence (0.2 to 0.3) and the clusters' stability (2 to 4) say more.
+SHAPE_EVIDENCE_WEIGHT, STABILITY_WEIGHT = 0.25, 3.0
 # Calling rows noise makes every other measure look good, so it must cost much (6 to 10).
 COVERAGE_POWER = 9
-# Any cut shows a z-score of 1 by chance. One above 8 only shows that the clusters are large.
-VALLEY_RANGE = (1.0, 8.0)
+# A higher z-score (6 to 12) only shows that the clusters are large.
+DEEP_VALLEY_Z = 8.0
 # Below the first share of the best score, a candidate gets no more samples. At 0.8 some winners
 # are lost. From the second on, it is too close to call on few samples.
 FAR_BEHIND, CLOSE = 0.7, 0.9
@@ -47,17 +48,27 @@ class Scores(NamedTuple):
         return Scores(*(column[list(places)] for column in self))
 
 
-def score_series(evaluations: Sequence[Evaluation], is_round: bool, is_counted: bool) -> Scores:
-    """For one clusterer's evaluations. If it `is_counted`, they go by rising k."""
+def score_series(
+    evaluations: Sequence[Evaluation], is_round: bool, is_counted: bool, for_vote: bool = False
+) -> Scores:
+    """For one clusterer's evaluations. If it `is_counted`, they go by rising k.
+
+    A vote compares clusterers, so there even round clusters get the score that suits all shapes.
+    """
+
+    def score(one: Evaluation, evidence: float) -> float:
+        if one.n_clusters < 2 or not (one.smallest_cluster > 1 if is_counted else one.spans_groups):
+            return 0.0
+        if for_vote:
+            return shape_score(one, evidence, min(one.valley_z, DEEP_VALLEY_Z))
+        if is_round and one.rows.geometry.has_known_distance:
+            return round_score(one, evidence)
+        # Many chance valleys add up. With no vote to temper that, only the mean one counts.
+        mean_valley_z = one.valley_z / np.sqrt(one.n_clusters - 1)
+        return shape_score(one, evidence, min(mean_valley_z, MIN_VALLEY_Z))
+
     evidence, error = evidence_for(evaluations) if is_counted else np.zeros((2, len(evaluations)))
-    scores = [
-        (round_score if is_round and one.rows.geometry.has_known_distance else shape_score)(
-            one, own
-        )
-        if one.n_clusters > 1 and (one.smallest_cluster > 1 if is_counted else one.spans_groups)
-        else 0.0
-        for one, own in zip(evaluations, evidence, strict=True)
-    ]
+    scores = list(map(score, evaluations, evidence))
     return Scores(evidence, error, np.array(scores))
 
 
@@ -67,9 +78,9 @@ def round_score(one: Evaluation, evidence: float) -> float:
     return float(max(one.silhouette, 1e-3) * np.exp(exponent))
 
 
-def shape_score(one: Evaluation, evidence: float) -> float:
-    valley, links = np.nan_to_num([one.valley_z, one.link_ratio])
-    gaps = np.sqrt(np.clip(valley, *VALLEY_RANGE)) / (1 + links)
+def shape_score(one: Evaluation, evidence: float, valley_z: float) -> float:
+    # Any cut shows a z-score of 1 by chance.
+    gaps = np.fmax(valley_z, 1) / (1 + np.nan_to_num(one.link_ratio))
     exponent = SHAPE_EVIDENCE_WEIGHT * evidence - STABILITY_WEIGHT * (1 - one.stability)
     coverage = (1 - one.noise_share) ** COVERAGE_POWER
     return float(_entropy(one) * gaps * coverage * np.exp(exponent))

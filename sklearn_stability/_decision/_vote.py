@@ -13,10 +13,10 @@ from .._typing import Array
 from ._scores import MOST_RIVALS
 
 # A candidate's weight is its score to this power (3 to 6).
-SHARPNESS = 4
+SHARPNESS = 3
 # K-means cuts even a smooth body stably, so its scores are too high beside those of clusterers
-# that can draw any shape. They are multiplied by this (0.1 to 0.5) before they become weights.
-ROUND_DISCOUNT = 0.25
+# that can draw any shape. They are multiplied by this (0.25 to 0.5) before they become weights.
+ROUND_DISCOUNT = 0.35
 # Lighter voters than these change no result, and would make the cost quadratic in a large grid.
 MOST_VOTERS = 30
 

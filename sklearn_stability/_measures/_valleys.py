@@ -84,7 +84,7 @@ def valleys_between(rows: WorkingSet, regions: Array) -> tuple[Array, Array]:
 
 
 def _halved(shuffled: Array, regions: Array, groups: Array | None) -> tuple[Array, Array]:
-    """Half of each region. A group stays whole if it can, or its rows would vouch for each other."""
+    """Half of each region. Groups stay whole if they can, since their rows lie side by side."""
     shuffled = shuffled[np.argsort(regions[shuffled], kind="stable")]
     turn, region = np.arange(len(shuffled)), regions[shuffled]
     if groups is not None:
