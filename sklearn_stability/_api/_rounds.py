@@ -18,6 +18,7 @@ from .._decision._k_range import (
     with_room,
 )
 from .._decision._scores import CLOSE, FAR_BEHIND, Scores, leaders, score_series
+from .._decision._vote import LIGHT_VOTER
 from .._resampling._engine import Engine
 from .._resampling._evaluation import Evaluation
 from .._resampling._fits import Candidate, raise_if_all_failed
@@ -67,11 +68,8 @@ class Rounds:
     """
 
     def __init__(self, engine: Engine, for_vote: bool = False) -> None:
-        self.engine, self.for_vote, self._latest = (
-            engine,
-            for_vote,
-            dict[str, Evaluation | None](),
-        )
+        self.engine, self.for_vote = engine, for_vote
+        self._latest = dict[str, Evaluation | None]()
 
     def over_settings(self, candidates: list[Candidate]) -> Series:
         """For candidates that find their own number of clusters."""
@@ -145,7 +143,8 @@ class Rounds:
     def _second_round(self, tried: list[Candidate]) -> None:
         """For those not far behind, or all if none leads, and those whose first fits failed."""
         series = self._series(tried, tried)
-        due = [series.candidates[at] for at in leaders(series.scores.score, FAR_BEHIND)]
+        least_share = LIGHT_VOTER if self.for_vote else FAR_BEHIND
+        due = [series.candidates[at] for at in leaders(series.scores.score, least_share)]
         due = [one for one in tried if not due or one in due or self._is_doubtful(one)]
         for n_samples in self.engine.plan.rounds[1:2]:
             self._evaluate(due, n_samples)

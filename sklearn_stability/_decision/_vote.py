@@ -17,7 +17,10 @@ SHARPNESS = 3
 # K-means cuts even a smooth body stably, so its scores are too high beside those of clusterers
 # that can draw any shape. They are multiplied by this (0.25 to 0.5) before they become weights.
 ROUND_DISCOUNT = 0.35
-# Lighter voters than these change no result, and would make the cost quadratic in a large grid.
+# Below this share of the best score, a voter is too light to get more samples. At 0.7 the labels
+# vary more with the seed, and at 0 no less.
+LIGHT_VOTER = 0.35
+# More voters change no result, and would make the cost quadratic in a large grid.
 MOST_VOTERS = 30
 
 
