@@ -25,9 +25,9 @@ def normal_clusters(
 ) -> Labelled:
     """Unit normal clusters at random places, of which the closest two are `nearest` apart."""
     places = rng.uniform(-1, 1, (50 * len(sizes), n_features))
-    centres = places[:1]
+    centres, room = places[:1], np.inf
     while len(centres) < len(sizes):  # each is far from those before, so none form a subgroup
-        room = np.linalg.norm(places[:, None] - centres, axis=2).min(axis=1)
+        room = np.minimum(room, np.linalg.norm(places - centres[-1], axis=1))
         centres = np.vstack([centres, places[room.argmax()]])
     y = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
     return centres[y] * nearest / pdist(centres).min() + rng.normal(size=(len(y), n_features)), y
