@@ -17,7 +17,7 @@ def test_what_any_clusterer_makes_of_one_mode_is_seldom_real():
 @pytest.mark.parametrize("case", TRUE_CLUSTERS)
 def test_true_clusters_are_significant(case, request):
     if case == "30 rows of 3,000, 7 apart":
-        reason = "The tail of the large cluster fills the valley: the power is about 70%."
+        reason = "The tail of the large cluster fills the valley: the power is 85%, here 3 of 5."
         request.applymarker(pytest.mark.xfail(reason=reason))
     assert power(case, 5) >= 0.8
 
