@@ -18,8 +18,9 @@ from ._references import OneMode
 from ._valleys import MIN_VALLEY_Z, boundaries
 
 # References never fit exactly, and on many rows any misfit would be significant. So a cut must
-# beat them by this share of the variance between its clusters. From 0.05 close ones are missed.
-ALLOWANCE = 0.04
+# beat them by this share of the variance between its clusters. It is a trade: at 0.04 more flat
+# bars that lie across the columns pass, and at 0.05 more close clusters are missed.
+ALLOWANCE = 0.045
 # K-means may polish a cut while twice as many rows stay as leave, in all and in the mean cluster.
 # Without that, the poor optimum of a clusterer on a wide table would hide true clusters.
 MUST_STAY = 2 / 3
