@@ -14,7 +14,7 @@ from .._data._working_set import WorkingSet
 from .._kernels._kmeans import fit_path, label_path, refine
 from .._kernels._rows import DenseRows, Rows
 from .._typing import Array
-from ._references import OneMode
+from ._references import MAX_ROWS, OneMode
 from ._valleys import MIN_VALLEY_Z, boundaries
 
 # References never fit exactly, and on many rows any misfit would be significant. So a cut must
@@ -116,7 +116,10 @@ def _log_cost(table: Array, labels: Array) -> float:
 
 def _cut_by_kmeans(table: Array, k_values: Array, seed: int) -> tuple[Array, float]:
     """`_log_cost` at each k, and the z-score of the valley at the first."""
-    centres, costs, _ = fit_path(_rows(table), k_values, 1, True, 100, 1e-4, seed)
+    # The data's cut is the best of many fits, and one start falls the further short of that, the
+    # fewer the rows. So a small table gets as much work as the largest.
+    n_starts = MAX_ROWS // len(table)
+    centres, costs, _ = fit_path(_rows(table), k_values, n_starts, True, 100, 1e-4, seed)
     coarse = centres[: k_values[0]]
     scores = coarse @ table.T - np.square(coarse).sum(axis=1)[:, None] / 2
     valley = boundaries(scores, k_values[:1], np.ones(len(table)))[0, 1]
