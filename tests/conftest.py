@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import scipy
 from hypothesis import HealthCheck, settings
 
 from refusals import OUTCOMES
@@ -22,3 +23,10 @@ def a_fifth_of_the_odd_inputs_give_a_result():
     OUTCOMES.clear()
     yield
     assert 4 * OUTCOMES["valid"] >= OUTCOMES["refused"], OUTCOMES
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.name == "recipes.rst" and scipy.__version__.startswith("1.11."):
+            reason = "This SciPy's text on `trapz` is one line, which joins the other topic."
+            item.add_marker(pytest.mark.xfail(reason=reason))

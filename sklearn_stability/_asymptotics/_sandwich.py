@@ -74,7 +74,8 @@ def contrasts(
 
 def diagonalise(hessian: Array) -> tuple[Array, Array]:
     """The eigenvalues of J, rising, and its eigenvectors. J is overwritten."""
-    return linalg.eigh(_finite(hessian).T, overwrite_a=True, check_finite=False, driver="evd")
+    driver = "evd" if len(hessian) > 1 else "ev"  # in SciPy 1.11, "evd" fails on one number
+    return linalg.eigh(_finite(hessian).T, overwrite_a=True, check_finite=False, driver=driver)
 
 
 def away_from_zero(eigenvalues: Array, se: float) -> Array:

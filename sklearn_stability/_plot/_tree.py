@@ -399,9 +399,11 @@ class ClusterTreeDisplay:
     def _draw_discs(self, x: Array, y: Array, areas: Array) -> None:
         stability = np.concatenate([np.asarray(own, float) for own in self.cluster_stability])
         style: Style = {"cmap": shades().with_extremes(bad="#fff3c4"), "vmin": 0, "vmax": 1}
+        # Matplotlib 3.7 cannot start from colours that are all unknown.
         self.nodes_ = self.ax_.scatter(
-            x, y, areas, stability, ec=DARK, lw=0.7, zorder=3, plotnonfinite=True, **style
+            x, y, areas, np.zeros(len(x)), ec=DARK, lw=0.7, zorder=3, **style
         )
+        self.nodes_.set_array(stability)
 
     def _draw_nodes(self, places: list[Array], y: Array, n: int, names: list[list[str]]) -> None:
         ax, sizes, counts = self.ax_, np.concatenate(self.sizes_), list(map(len, places))

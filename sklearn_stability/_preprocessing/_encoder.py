@@ -124,6 +124,7 @@ class TableEncoder(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
         check_is_fitted(self)
         table = as_table(X)
         validate_data(self, X, skip_check_array=True, reset=False)
+        self._check_order(column_names(table))
         values = (
             read_as(table, position, self.columns_["column"][position], coding.kind, coding.levels)
             for position, coding in self._used()
@@ -188,6 +189,15 @@ class TableEncoder(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
             "n_outputs": np.bincount(self.sources_, minlength=len(names)),
         }
         return [values[place] for place in used]
+
+    def _check_order(self, names: list[object]) -> None:
+        """Scikit-learn checks no names that are numbers, and in 1.6 none of a polars 2 frame."""
+        places = {name: place for place, name in enumerate(self.columns_["column"])}
+        for place, name in enumerate(names):
+            if places.get(name, place) != place:
+                raise ValueError(
+                    f"The columns must be in the same order as in fit, but {name!r} has moved."
+                )
 
     def _used(self) -> list[tuple[int, Coding]]:
         return [

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from known_failures import needs_polars_names
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_stability import TableEncoder, describe_clusters
@@ -51,6 +52,7 @@ def frames(draw):
     )
 
 
+@needs_polars_names
 @given(frames())
 def test_both_libraries_give_one_finite_matrix(pair):
     before, encoder = pair[0].copy(), TableEncoder()
