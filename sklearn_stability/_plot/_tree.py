@@ -345,9 +345,9 @@ class ClusterTreeDisplay:
             self._draw_splits(ax, names[0], self.splits)
         ax, self.figure_ = self.ax_, self.ax_.figure
         if colorbar:
-            ax.figure.colorbar(
-                self.nodes_, ax=ax, label="Stability", fraction=0.05, pad=0.02, aspect=30
-            )
+            side = "right" if self.splits is None else "left"  # opposite the names
+            shape: Style = {"fraction": 0.05, "pad": 0.02, "aspect": 30}
+            ax.figure.colorbar(self.nodes_, ax=ax, label="Stability", location=side, **shape)
         set_caption(ax, self.title, self.note, name)
         return self
 

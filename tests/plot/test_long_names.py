@@ -1,5 +1,6 @@
 from itertools import combinations
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.path import Path
@@ -69,3 +70,11 @@ def test_every_name_is_within_the_figure_and_clear_of_the_others(draw, k):
     assert all(display.figure_.bbox.count_contains(one.vertices) == 5 for one in outlines)
     assert not any(a.intersects_path(b) for a, b in combinations(outlines, 2))
     assert min(ax.bbox.size) > 2 * display.figure_.dpi
+
+
+def test_on_the_users_own_axes_the_colour_bar_covers_no_name():
+    figure, ax = plt.subplots()
+    splits(np.repeat(np.arange(3), 5), ["first", "second", "third"]).plot(ax=ax)
+    figure.canvas.draw()
+    bar = figure.axes[1].get_tightbbox()
+    assert [bar.overlaps(name.get_window_extent()) for name in ax.get_yticklabels()] == [False] * 3
