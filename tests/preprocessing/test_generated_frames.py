@@ -8,10 +8,11 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from known_failures import needs_polars_names
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_stability import TableEncoder, describe_clusters
+
+from known_failures import needs_polars_names
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:Column .*:UserWarning")
 
