@@ -11,9 +11,9 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 
 from sklearn_stability import NormalizedSpectralClustering, StabilityKSelector
-from sklearn_stability._centroids._divergences import SquaredEuclidean
-from sklearn_stability._centroids._points import Points
-from sklearn_stability._resampling._fitters._kmeans import fit_centres
+from sklearn_stability.cluster._divergences import SquaredEuclidean
+from sklearn_stability.cluster._points import Points
+from sklearn_stability.resampling._kmeans_fitter import fit_centres
 
 from timing import race, report
 

@@ -17,9 +17,9 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 from sklearn_stability import NormalizedSpectralClustering
-from sklearn_stability._distances._neighbors import nearest_neighbors
-from sklearn_stability._spectral._eigen import _lobpcg
-from sklearn_stability._spectral._eigen._eigenproblem import Eigenproblem
+from sklearn_stability.cluster.spectral.eigen import _lobpcg
+from sklearn_stability.cluster.spectral.eigen._eigenproblem import Eigenproblem
+from sklearn_stability.utils._neighbors import nearest_neighbors
 
 from timing import race, report
 

@@ -2,34 +2,34 @@
 
 import sys
 
-from ._agreement import switched_mass
-from ._api._assessment import assess_clustering
-from ._api._assessment_result import ClusterAssessment
-from ._api._instability import estimate_instability, instability_curve
-from ._api._replication import replicate_clusters
-from ._api._replication_result import ClusterReplication
-from ._api._search import StabilitySearch
-from ._api._selector import StabilityKSelector
-from ._asymptotics._limit import asymptotic_instability
-from ._centroids._bregman import BregmanKMeans
-from ._centroids._kernel_kmeans import KernelKMeans
-from ._communities._leiden import LeidenClustering
-from ._description._describe import describe_clusters
-from ._description._result import ClusterDescription
-from ._migration import FORMER_MODULES
-from ._plot._clusters import ClusterStabilityDisplay
-from ._plot._consensus import ConsensusDisplay
-from ._plot._curve import StabilityCurveDisplay
-from ._plot._profile import ClusterProfileDisplay
-from ._plot._scaling import InstabilityScalingDisplay
-from ._plot._spectrum import SpectrumDisplay
-from ._plot._tree import ClusterTreeDisplay
-from ._preprocessing._correlated import SelectCorrelated
-from ._preprocessing._encoder import TableEncoder
-from ._spectral._clustering import NormalizedSpectralClustering
-from ._spectral._convergence import spectral_convergence
-from ._spectral._graph._laplacian import graph_laplacian
-from ._wrapped._scoring import stability_scorer
+from .cluster._bregman import BregmanKMeans
+from .cluster._kernel_kmeans import KernelKMeans
+from .cluster._leiden import LeidenClustering
+from .cluster.spectral._clustering import NormalizedSpectralClustering
+from .cluster.spectral._convergence import spectral_convergence
+from .cluster.spectral.graph._laplacian import graph_laplacian
+from .inspection._description import describe_clusters
+from .inspection._description_result import ClusterDescription
+from .inspection._replication import replicate_clusters
+from .inspection._replication_result import ClusterReplication
+from .plot._clusters import ClusterStabilityDisplay
+from .plot._consensus import ConsensusDisplay
+from .plot._curve import StabilityCurveDisplay
+from .plot._profile import ClusterProfileDisplay
+from .plot._scaling import InstabilityScalingDisplay
+from .plot._spectrum import SpectrumDisplay
+from .plot._tree import ClusterTreeDisplay
+from .preprocessing._correlated import SelectCorrelated
+from .preprocessing._encoder import TableEncoder
+from .resampling._instability import estimate_instability, instability_curve
+from .resampling.limit._limit import asymptotic_instability
+from .selection._search import StabilitySearch
+from .selection._selector import StabilityKSelector
+from .significance._assessment import assess_clustering
+from .significance._assessment_result import ClusterAssessment
+from .utils._labels import switched_mass
+from .utils._migration import FORMER_MODULES
+from .utils._scoring import stability_scorer
 
 __version__ = "0.2.0"
 
@@ -65,7 +65,7 @@ __all__ = [
 ]
 
 # Pickles then name a function by this package. A class keeps its module, or `inspect` would not
-# find its source. Pickles that name a former private module find the names here.
+# find its source.
 for _name in __all__:
     if not isinstance(globals()[_name], type):
         globals()[_name].__module__ = __name__

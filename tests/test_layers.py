@@ -11,31 +11,22 @@ import pytest
 import sklearn_stability
 
 ROOT = Path(sklearn_stability.__file__).parent
-# Imports go down this list, never up. "" is the top level of the package.
+# Imports go down this list, never up.
 LAYERS = [
-    "_plot",
-    "_description",
-    "_preprocessing",
-    "_api",
-    "_decision",
-    "_resampling",
-    "_measures",
-    "_data",
-    "_asymptotics",
-    "_communities",
-    "_spectral",
-    "_centroids",
-    "_wrapped",
-    "_distances",
-    "",
+    "plot",
+    "inspection",
+    "selection",
+    "significance",
+    "resampling",
+    "preprocessing",
+    "cluster",
+    "utils",
     "_kernels",
 ]
 # Only these may define an estimator or import one. The rest of their folders are array functions.
 ESTIMATOR_MODULES = {
-    "_spectral": {"_clustering", "_convergence"},
-    "_centroids": {"_bregman", "_kernel_kmeans"},
-    "_asymptotics": {"_limit", "_mixtures"},
-    "_distances": set(),
+    "cluster": {"_bregman", "_kernel_kmeans", "_leiden", "_clustering", "_convergence"},
+    "resampling/limit": {"_limit", "_mixtures"},
 }
 
 
@@ -67,7 +58,8 @@ def test_imports_go_down_the_layers():
         (importer, module)
         for importer, found in IMPORTS.items()
         for module, _ in found
-        if LAYERS.index(layer_of(module)) < LAYERS.index(layer_of(importer)) and module != "_typing"
+        if LAYERS.index(layer_of(module)) < LAYERS.index(layer_of(importer))
+        and module != "utils._typing"
     }
     assert not upward
     assert set(map(layer_of, IMPORTS)) == set(LAYERS)
@@ -90,7 +82,7 @@ def test_kernels_import_no_python_of_the_package():
 def test_displays_read_only_public_attributes():
     private = {
         (path.name, node.attr)
-        for path in (ROOT / "_plot").glob("*.py")
+        for path in (ROOT / "plot").glob("*.py")
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr)
         if getattr(node.value, "id", None) not in ("self", "cls")

@@ -13,7 +13,7 @@ from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import sklearn_stability as sks
-from sklearn_stability._parallel import serial_blas, serial_worker, thread_count
+from sklearn_stability.utils._parallel import serial_blas, serial_worker, thread_count
 
 from sample_data import simplex_blobs
 

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._typing import Array
+from ..utils._typing import Array
 
 def fit_gram_path(
     gram: Array, weight: Array, k_values: Sequence[int] | Array, rng: np.random.Generator

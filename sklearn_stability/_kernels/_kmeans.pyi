@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from .._typing import Array
+from ..utils._typing import Array
 from ._rows import Rows
 
 def fit_path(

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from .._typing import Array
+from ..utils._typing import Array
 
 SIMD_LEVEL: int
 

@@ -1,6 +1,6 @@
 from collections.abc import Mapping, Sequence
 
-from .._typing import Array
+from ..utils._typing import Array
 
 def measure_boundaries(
     scores: Array,

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.metrics import silhouette_score
 
-from sklearn_stability._data._members import Members
 from sklearn_stability._kernels._cluster_sums import list_members, mean_silhouettes, sum_members
+from sklearn_stability.resampling._geometry import Members
 
 SEEDS, K_VALUES = st.integers(0, 999), np.array([1, 3, 6])
 

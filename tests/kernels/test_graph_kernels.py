@@ -5,8 +5,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from sklearn_stability import graph_laplacian, switched_mass
-from sklearn_stability._distances._equal_rows import fingerprints, first_of_each
 from sklearn_stability._kernels._node_groups import aggregate, dense_components
+from sklearn_stability.utils._equal_rows import fingerprints, first_of_each
 
 
 def random_graph(n, density):

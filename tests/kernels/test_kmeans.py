@@ -7,10 +7,10 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
-from sklearn_stability._centroids._divergences import SquaredEuclidean
-from sklearn_stability._centroids._points import Points
 from sklearn_stability._kernels._kmeans import divergences, fit_path, label_path, refine
 from sklearn_stability._kernels._rows import SIMD_LEVEL, DenseRows
+from sklearn_stability.cluster._divergences import SquaredEuclidean
+from sklearn_stability.cluster._points import Points
 
 LEVELS = range(SIMD_LEVEL + 1)
 

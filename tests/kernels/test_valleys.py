@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 from sklearn_stability._kernels._valleys import measure_boundaries, pair_valleys
-from sklearn_stability._measures._valleys import VALLEY_TEST
+from sklearn_stability.resampling._boundaries import VALLEY_TEST
 
 
 def measure(x, centres, weight=None):

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from sklearn_stability import _parallel
-from sklearn_stability._parallel import map_in_threads, serial_blas
+from sklearn_stability.utils import _parallel
+from sklearn_stability.utils._parallel import map_in_threads, serial_blas
 
 MANY, ONE = 0, 1
 

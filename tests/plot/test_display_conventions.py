@@ -47,17 +47,6 @@ def test_stays_within_a_given_axes(display, on_grid):
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
 
 
-def test_draws_without_the_attributes_that_an_earlier_release_did_not_pickle(display):
-    added = {
-        StabilityCurveDisplay: ["reason"],
-        ClusterTreeDisplay: ["display_labels", "splits"],
-        ConsensusDisplay: ["annotations"],
-    }
-    for name in added.get(type(display), []):
-        delattr(display, name)
-    assert display.plot().ax_.has_data()
-
-
 def test_takes_a_pair_of_axes(pipeline):
     figure, axes = plt.subplots(2)
     assert StabilityCurveDisplay.from_estimator(pipeline, ax=axes).axes_ == tuple(figure.axes)

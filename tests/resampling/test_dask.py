@@ -9,7 +9,7 @@ from numpy.testing import assert_equal
 from sklearn.cluster import KMeans
 
 from sklearn_stability import StabilityKSelector
-from sklearn_stability._resampling import _engine
+from sklearn_stability.resampling import _engine
 
 from sample_data import simplex_blobs
 

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import DBSCAN, AgglomerativeClustering
 
 from sklearn_stability import BregmanKMeans, estimate_instability, instability_curve, switched_mass
-from sklearn_stability._measures._instability import compare_fits
-from sklearn_stability._resampling._draws import draw_samples
+from sklearn_stability.resampling._comparison import compare_fits
+from sklearn_stability.resampling._samples import draw_samples
 
 from sample_data import simplex_blobs
 

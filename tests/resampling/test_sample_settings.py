@@ -7,9 +7,9 @@ from sklearn.cluster import DBSCAN, AffinityPropagation, AgglomerativeClustering
 from sklearn.metrics import pairwise_distances
 
 from sklearn_stability import StabilityKSelector, StabilitySearch, assess_clustering, switched_mass
-from sklearn_stability._data._working_set import WorkingSet
-from sklearn_stability._resampling._sample_settings import settings_for_sample
-from sklearn_stability._wrapped._dataset import make_dataset
+from sklearn_stability.resampling._fitter import settings_for_sample
+from sklearn_stability.resampling._working_set import WorkingSet
+from sklearn_stability.utils._dataset import make_dataset
 
 from sample_data import simplex_blobs
 

@@ -1,10 +1,12 @@
 """What any release stored opens whole. write_fixtures.py made the files, under that release."""
 
+import copy
 import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_equal
 from scipy import sparse
 from sklearn.base import clone
@@ -55,5 +57,38 @@ def test_stored_functions_and_classes_are_found(folder):
 def test_a_newer_format_is_refused_with_the_way_out():
     state = sks.BregmanKMeans().__getstate__()
     state["_format"] += 1
-    with pytest.raises(ValueError, match=r"format 4 by a newer release.*Upgrade"):
+    with pytest.raises(ValueError, match=r"format 5 by a newer release.*Upgrade"):
         sks.BregmanKMeans().__setstate__(state)
+
+
+RESULTS = sorted(FOLDER.glob("format_*/results.pickle"))
+
+
+@pytest.mark.parametrize("path", RESULTS, ids=lambda path: path.parent.name)
+@pytest.mark.parametrize("stored_again", [False, True])
+def test_stored_results_keep_their_values_and_can_be_shown(path, stored_again):
+    for result, values in pickle.loads(path.read_bytes()).values():
+        if stored_again:
+            result = pickle.loads(pickle.dumps(result))
+        for name, stored in values.items():
+            found = getattr(result, name)
+            assert_equal(
+                {key: found[key] for key in stored} if type(stored) is dict else found, stored
+            )
+        if hasattr(result, "plot"):
+            assert result.plot(ax=Figure().subplots()).ax_.has_data()
+        else:
+            assert "cluster" in result.summary()
+            assert "<table" in result._repr_html_()
+
+
+def test_new_pickles_name_no_private_module():
+    stored = [pickle.loads(path.read_bytes()) for path in (*FIXTURES, *RESULTS)]
+    assert b"sklearn_stability." not in pickle.dumps(stored)
+
+
+def test_a_copy_is_whole_and_its_own():
+    model = sks.BregmanKMeans(2, random_state=0).fit(np.eye(4))
+    for twin in copy.copy(model), copy.deepcopy(model):
+        assert_equal(vars(twin), vars(model))
+        assert twin.set_params(n_clusters=3).n_clusters != model.n_clusters

@@ -1,1 +1,0 @@
-"""The entry points: each validates its input, calls the layers below, and stores the result."""

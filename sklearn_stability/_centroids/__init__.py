@@ -1,1 +1,0 @@
-"""Centroid clustering: Bregman and kernel k-means."""

@@ -1,1 +1,0 @@
-"""From evaluations to a decision: scores, ranks, the verdict, and its wording."""

@@ -1,1 +1,0 @@
-"""What sets each of some given clusters apart, in the table's own units."""

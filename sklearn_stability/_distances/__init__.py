@@ -1,1 +1,0 @@
-"""Distances between rows: centring, neighbours, metrics, and equal rows."""

@@ -1,1 +1,0 @@
-"""What is measured on a clustering. Nothing here fits a candidate or takes a decision."""

@@ -1,1 +1,0 @@
-"""The engine: draw samples of the rows, fit candidates on them, and compare the fits."""

@@ -1,1 +1,0 @@
-"""Handling a user's clusterer or pipeline through scikit-learn's interface alone."""

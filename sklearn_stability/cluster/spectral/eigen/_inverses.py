@@ -1,0 +1,91 @@
+"""Exact and approximate inverses of a Laplacian."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import splu
+from sklearn.utils.parallel import Parallel, delayed
+
+from ...._kernels._node_groups import aggregate
+from ....utils._equal_rows import row_lists
+from ....utils._typing import Array, Matrix
+from ....utils._validation import check_memory
+from ._eigenproblem import NotConvergedError, Operator, sweep
+
+Result = TypeVar("Result")
+
+# Makes a Laplacian with spectrum in [0, 2] safe to factorise.
+SHIFT = 1e-10
+# A sparse factorisation cannot be interrupted, and takes seconds at this front.
+WIDEST_FACTORED_FRONT = 4000
+# Dense decompositions of more rows take long enough to need Ctrl-C.
+QUICK_DENSE_ROWS = 1000
+COARSEST_FRONT = 500
+STRONG_EDGE = 0.25
+JACOBI_DAMPING = 0.85
+
+
+def interruptibly(decompose: Callable[[Array], Result], matrix: Array) -> Result:
+    """Run one long NumPy call in a thread, so that this one can answer Ctrl-C."""
+    if len(matrix) <= QUICK_DENSE_ROWS:
+        return decompose(matrix)
+    return Parallel(2, prefer="threads", require="sharedmem")([delayed(decompose)(matrix)])[0]
+
+
+def exact_inverse(matrix: Matrix) -> Operator:
+    """Solves with ``matrix + SHIFT * I``."""
+    n_nodes, what = matrix.shape[0], f"Factorising the Laplacian of {matrix.shape[0]:,} rows"
+    if not sparse.issparse(matrix):
+        check_memory(3 * matrix.nbytes, what, "Set n_landmarks=1000.")
+        shifted = matrix.copy()
+        shifted.flat[:: n_nodes + 1] += SHIFT
+        try:
+            lower = interruptibly(np.linalg.cholesky, shifted)
+        except np.linalg.LinAlgError as error:
+            raise NotConvergedError("the Laplacian could not be factorised") from error
+        return lambda x: linalg.cho_solve((lower.T, False), x, check_finite=False)
+
+    front = sweep(matrix).front if n_nodes > WIDEST_FACTORED_FRONT else 0
+    if front > WIDEST_FACTORED_FRONT:
+        raise NotConvergedError("the graph is too richly linked to factorise")
+    check_memory(200.0 * (matrix.nnz + front**2), what, "Set n_landmarks=1000.")
+    shifted = matrix + SHIFT * sparse.identity(n_nodes, format="csr")
+    # The transpose is the same matrix in CSC form, and a definite matrix needs no pivoting.
+    factors = splu(shifted.T, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    return factors.solve
+
+
+def multigrid_inverse(
+    matrix: Matrix, null_vector: Array, fewest_groups: int
+) -> tuple[Operator, Operator, Matrix]:
+    """An approximate inverse of a sparse Laplacian, from ever coarser groups of its nodes.
+
+    Also returns the exact inverse at the coarsest level, and orthonormal columns that lead from
+    that level back to the nodes. Their span holds `null_vector`.
+    """
+    group = aggregate(matrix.data, matrix.indices, matrix.indptr, STRONG_EDGE)
+    lengths = np.sqrt(np.bincount(group, null_vector**2))
+    if not fewest_groups <= len(lengths) <= 0.9 * len(group):
+        inverse = exact_inverse(matrix)
+        return inverse, inverse, sparse.identity(len(group), format="csr")
+    spread = row_lists((null_vector / lengths[group])[:, None], group[:, None], len(lengths))
+    gather = spread.T.tocsr()
+    coarse = gather @ (matrix @ spread)
+    if sweep(coarse).front <= COARSEST_FRONT:
+        coarse_inverse = coarsest_inverse = exact_inverse(coarse)
+        lift = spread
+    else:
+        coarse_inverse, coarsest_inverse, lift = multigrid_inverse(coarse, lengths, fewest_groups)
+        lift = spread @ lift
+    step = JACOBI_DAMPING / (matrix.diagonal() + SHIFT)
+
+    def cycle(target: Array) -> Array:
+        # Jacobi steps remove the rough part of the error, and the groups the smooth part.
+        x = step * target
+        x += spread @ coarse_inverse(gather @ (target - matrix @ x))
+        x += step * (target - matrix @ x)
+        return x
+
+    return cycle, coarsest_inverse, lift

@@ -1,0 +1,1 @@
+"""What are the clusters, and do they hold in new data?"""

@@ -1,0 +1,1 @@
+"""Fitting candidates on samples of the rows, and measuring the fits."""

@@ -1,0 +1,89 @@
+"""Fitting the choice on all rows, so that the result is the clustering that was found stable."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..utils._fitting import Labeller
+from ..utils._labels import encode_clusters
+from ..utils._parallel import serial_worker
+from ..utils._pipelines import seed_parameters
+from ..utils._typing import Array, Estimator
+from ..utils._validation import memory_limit
+from ..utils._warnings import Warned, held_warnings
+from ._comparison import compare_with
+from ._engine import Engine
+from ._evaluation import Candidate, Evaluation
+from ._fitter import Hint
+
+# A fit is accepted if its worst cluster is within this much of the samples' own disagreement. A
+# local optimum, which splits one cluster and joins two others, is off by about a half.
+SLACK = 0.15
+
+
+@dataclass(frozen=True)
+class FinalFit:
+    """A fitted model with labels for all rows. `rows` are those that it saw, or None for all."""
+
+    model: Estimator
+    labeller: Labeller
+    labels: Array
+    rows: Array | None
+    warned: list[Warned]
+
+
+def fit_final(engine: Engine, candidate: Candidate, evaluation: Evaluation) -> FinalFit:
+    """Fit until the working set gets about the labels of the evaluation.
+
+    A local optimum needs another seed. An outlier that takes a cluster for itself does so under
+    every seed, and then the fit is on the kept rows alone. If none agrees, the closest stands. A
+    candidate that finds its own number of clusters is delivered as it acts on all rows.
+    """
+    rows, typical, best, least = engine.rows, evaluation.labels, None, np.inf
+    is_counted = engine.fitter.counts([candidate]).all()
+    for fit in _attempts(engine, candidate, typical if is_counted else None):
+        if not is_counted or not typical.any():
+            return fit
+        labels = encode_clusters(fit.labels)
+        kept = labels[rows.rows[rows.kept]]
+        loss = 1 - compare_with(typical[rows.kept], kept[None], rows.weight[rows.kept])[0].min()
+        # One row is never a cluster, however well the others agree.
+        is_lone = np.bincount(labels + 1, engine.data.weight() > 0)[1:] == 1
+        loss += is_lone.any() and len(np.unique(rows.rows)) == len(rows)
+        loss += 2 * (labels.max() < typical.max())  # a cluster without a row is worse still
+        if best is None or loss < least - SLACK:
+            best, least = fit, loss
+        if least <= min(evaluation.worst_cluster_instability + SLACK, 1):
+            break
+    assert best is not None
+    return best
+
+
+def _attempts(engine: Engine, candidate: Candidate, typical: Array | None) -> Iterator[FinalFit]:
+    """On all rows, if that fits in memory, and then on the kept rows of the working set."""
+    data, working, fitter = engine.data, engine.rows, engine.fitter
+    kept = working.drawn[working.is_kept[working.observation_of]]
+    is_random = not fitter.follows_hint and set(seed_parameters(fitter.estimator)) - {
+        *fitter.kept_seeds
+    }
+    fits_in_memory = fitter.final_bytes(len(data)) <= memory_limit()
+    for rows in [None] if len(kept) == len(data) else [None, kept] if fits_in_memory else [kept]:
+        sample, hint = data if rows is None else data.take(rows), None
+        if typical is not None:
+            places = working.rows[working.kept]
+            places = places if rows is None else np.searchsorted(rows, places)
+            hint = Hint(places, typical[working.kept], working.weight[working.kept])
+        for seed in engine.final_seeds[: None if is_random else 1]:
+            # On several threads, the order of an estimator's sums would depend on their number.
+            with serial_worker(), held_warnings() as held:
+                try:
+                    model, labels = fitter.fit_final(candidate, seed, sample, hint)
+                except MemoryError:
+                    if rows is not None or len(kept) == len(data):
+                        raise
+                    break
+                labeller = Labeller.of(model, sample, labels)
+                if rows is not None:
+                    labels = labeller.label(model, data.seen_from(rows))
+            yield FinalFit(model, labeller, labels, rows, held)

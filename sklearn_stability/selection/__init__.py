@@ -1,0 +1,1 @@
+"""How many clusters, and by which clusterer? The selector and the search."""

@@ -1,0 +1,1 @@
+"""Are the clusters real? The two tests, the verdict, and `assess_clustering`."""

@@ -1,0 +1,166 @@
+"""Are the clusters that I already have real?"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..resampling._comparison import sample_stability
+from ..resampling._engine import Engine, planned
+from ..resampling._evaluation import raise_if_all_failed
+from ..resampling._families import fitter_for
+from ..resampling._fitter import MAX_CLUSTERS
+from ..resampling._samples import check_groups
+from ..utils._dataset import make_dataset, naming_columns
+from ..utils._distances import finite_rows
+from ..utils._labels import read_labels
+from ..utils._parallel import serial_blas
+from ..utils._pipelines import fixed_count, last_step, preprocessing_of
+from ..utils._typing import Estimator, Seed, Table
+from ..utils._validation import check_count
+from ..utils._warnings import warn, warn_once_each
+from ._assessment_result import ClusterAssessment
+from ._plain_cloud import OneModeTest
+from ._splits import Joining
+from ._stand_in import StandInFitter
+from ._verdict import SIGNIFICANT, Verdict
+from ._wording import REASONS, warn_if_few_groups
+
+
+@serial_blas()
+def assess_clustering(
+    X: Table,
+    labels: Any,
+    *,
+    estimator: Estimator | None = None,
+    groups: ArrayLike | None = None,
+    n_resamples: int = 20,
+    n_references: int = 199,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+) -> ClusterAssessment:
+    """Test whether given clusters are real, and say which are stable and which belong together.
+
+    The labels may have been made from these same rows. The test allows for that, because its
+    reference tables are cut by k-means too.
+
+    Parameters
+    ----------
+    X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        The rows as they were clustered, or whatever `estimator` takes.
+    labels : array-like of shape (n_samples,)
+        Strings, categories, numbers or any hashable values, naming from 2 to 500 clusters. Rows
+        with -1, -2, -3 or a missing value are noise. They belong to no cluster, but still count in
+        the test, or leaving them out would dig valleys.
+    estimator : clusterer or Pipeline, default=None
+        The clusterer that made the labels. It is refitted on the samples, and its preprocessing
+        and distance are used throughout. None takes a stand-in that follows the given clusters.
+    groups : array-like of shape (n_samples,), default=None
+        Rows of one group, such as the cells of one patient, are drawn together and count for less.
+    n_resamples : int, default=20
+        The samples on which stability is measured, each of half the rows.
+    n_references : int, default=199
+        The most tables with one mode behind a p-value. Drawing stops once the answer is plain.
+    n_jobs : int, default=None
+        The joblib workers that refit `estimator`, and the threads for the rest. It does not
+        affect the result.
+    random_state : int, RandomState instance or None, default=None
+        Seeds the samples, the references and every fit.
+
+    Returns
+    -------
+    ClusterAssessment
+        The verdict, a p-value for each split, each cluster's stability, and repaired labels.
+
+    Notes
+    -----
+    The work is done on about 8,000 rows at most, or 4,000 with an `estimator`. Only the
+    stability of each row needs a pass over all.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.cluster import KMeans
+    >>> from sklearn_stability import assess_clustering
+    >>> noise = np.random.default_rng(0).normal(size=(400, 5))
+    >>> pieces = KMeans(3, random_state=0).fit_predict(noise)
+    >>> assessment = assess_clustering(noise, pieces, random_state=0)
+    >>> assessment.structure, len(set(assessment.tested_labels))
+    ('none', 1)
+    """
+    check_count(n_resamples, "n_resamples", minimum=2)
+    check_count(n_references, "n_references")
+    fitter = fitter_for(estimator)
+    data = make_dataset(fitter.estimator, X)
+    values, names, codes = read_labels(labels, len(data), X)
+    if len(names) == 1:
+        raise ValueError(
+            f"labels has one cluster only, {names[0]!r}; at least 2 are needed. To ask whether it "
+            "splits, use StabilityKSelector."
+        )
+    if len(names) > MAX_CLUSTERS:
+        raise ValueError(f"labels has {len(names):,} clusters; the limit is {MAX_CLUSTERS}.")
+    used, group_codes = np.arange(len(data)), check_groups(groups, len(data))
+    if codes.min() < 0 and not (data.pairwise or preprocessing_of(fitter.estimator)):
+        used = np.flatnonzero((codes >= 0) | finite_rows(data.X))  # noise may be there for its gaps
+    if len(used) < len(data):
+        data, group_codes = data.take(used), None if group_codes is None else group_codes[used]
+
+    with (
+        naming_columns(fitter.estimator, data.X),
+        planned(n_resamples, "auto", "subsample", n_jobs, random_state) as plan,
+    ):
+        plan = replace(plan, is_large=fixed_count(fitter.estimator) is None)
+        rows = plan.working_set(fitter, data, group_codes, codes[used])
+        given, refitted_by = codes[used][rows.rows], type(last_step(fitter.estimator)).__name__
+        fitter.check_rows(rows)
+        if estimator is None:
+            fitter = StandInFitter(rows, given)
+            refitted_by = fitter.description
+        engine = Engine(fitter, data, rows, plan)
+        (evaluation,) = engine.evaluate([{}], n_resamples, given)
+        raise_if_all_failed([engine.fits_of({})])
+    if evaluation is None:
+        raise ValueError(f"Most fits of the estimator failed, with {engine.fits_of({}).reason()}")
+    warn_once_each(engine.fits_of({}).warned)
+    if not rows.geometry.has_known_distance:
+        warn(
+            "The estimator's distance is not known, so the p-value and the valleys use Gower's "
+            "distance in its place. To use your own, pass precomputed distances."
+        )
+    verdict = Verdict(evaluation, OneModeTest(rows, plan.seed), n_references, is_thorough=True)
+    if not verdict.has_structure:
+        warn_if_few_groups(rows)
+
+    of_rows = np.full(len(codes), np.nan)
+    of_rows[used] = sample_stability(codes[used], evaluation.fits, rows, engine.extension)
+    of_rows[codes < 0] = np.nan
+    joining = Joining(verdict, names, codes[used], engine.extension)
+    merged = joining.groups(lambda split: split.is_separated)
+    tested = joining.groups(lambda split: split.is_separated or split.p_value <= SIGNIFICANT)
+    merged_labels, tested_labels = values.copy(), values.copy()
+    merged_labels[codes >= 0], tested_labels[codes >= 0] = map(joining.labels, (merged, tested))
+    return ClusterAssessment(
+        joining.reported(verdict.p_value),
+        verdict.structure,
+        {
+            "label": names,
+            "size": joining.sizes,
+            "stability": np.pad(
+                evaluation.cluster_stability, (0, len(names) - evaluation.n_clusters)
+            ),
+            "nearest": names[joining.nearest(merged)],
+            "is_separated": joining.is_alone(merged),
+            "p_value": joining.p_values(),
+        },
+        of_rows,
+        codes,
+        merged_labels,
+        refitted_by,
+        n_resamples,
+        n_references,
+        joining.table(),
+        tested_labels,
+        REASONS[verdict.reason],
+    )

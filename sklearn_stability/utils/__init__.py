@@ -1,0 +1,1 @@
+"""What all folders share: input, distances, labels, threads, warnings and pickles."""

@@ -1,0 +1,104 @@
+"""Bringing what an earlier release stored up to the current format.
+
+All knowledge of old formats is here. Results and displays got a format number with format 4, so
+any older one of those arrives as format 1.
+"""
+
+from inspect import Parameter, signature
+from typing import Any
+
+import numpy as np
+
+State = dict[str, Any]
+
+# Pickles up to format 3 name classes and functions by these modules, which are gone.
+FORMER_MODULES = """
+    _agreement _scoring _api._assessment_result _api._replication_result _api._search _api._selector
+    _centroids._bregman _centroids._kernel_kmeans _communities._leiden _description._result
+    _plot._clusters _plot._consensus _plot._curve _plot._profile _plot._scaling _plot._spectrum
+    _plot._tree _preprocessing._correlated _preprocessing._encoder _selection._instability
+    _selection._limit _selection._selector _spectral._clustering _spectral._convergence
+    _spectral._laplacian
+""".split()  # noqa: SIM905
+
+
+def migrate(state: State, written: int, kind: type) -> None:
+    """Rewrite in place the `state` of an object of this `kind`."""
+    class_names = {base.__name__ for base in kind.__mro__}
+    for name, parameter in signature(kind).parameters.items():
+        if parameter.default is not Parameter.empty:  # a parameter may be newer than the pickle
+            state.setdefault(name, parameter.default)
+    if "ClusterAssessment" in class_names and not isinstance(state["splits"], dict):
+        state["splits"] = {}
+    if written < 2 and "NormalizedSpectralClustering" in class_names:
+        state.update(metric="euclidean", threshold=0.0)
+    if written < 2 and "NormalizedSpectralClustering" in class_names and "_graph" in state:
+        state["_graph"] = _typed_graph(state["_graph"])
+        state["_assignment"] = {"_kind": "assignment", **state.pop("_rule")}
+        is_exact = state["_graph"]["_kind"] == "rows"
+        state["n_neighbors_"] = state["_graph"]["affinity"].get("n_neighbors") if is_exact else None
+        state["threshold_"] = 0.0 if state["assign_labels"] == "threshold" else None
+    if written < 2 and "StabilityKSelector" in class_names and "results_" in state:
+        _grade_selector(state)
+    if (
+        written < 3
+        and class_names & {"StabilityKSelector", "StabilitySearch"}
+        and "results_" in state
+    ):
+        _add_reason(state)
+
+
+def _add_reason(state: State) -> None:
+    """Format 2 kept no reason, nor the fits at other levels than the choice."""
+    results, verdict = state["results_"], state["verdict_"]
+    supported = results["rank"] == 1
+    # Another rule's choice need not be the candidate that the verdict is about.
+    is_overruled = state.get("rule", "graded") not in ("graded", "cliff")
+    if is_overruled and "score" in results and verdict in ("clusters", "ambiguous"):
+        supported = np.arange(len(supported)) == results["score"].argmax()
+    state["results_"] = results | {"supported": supported}
+    state["reason_"] = "The verdict is that of an earlier release: fit again to see its reason."
+    state["sample_confidence_"], state["_level_fits"] = state["sample_stability_"], {}
+
+
+def _grade_selector(state: State) -> None:
+    """Format 1 knew only separated clusters, and kept no fits. What it lacks is NaN or empty."""
+    k, verdict, labels = state["results_"]["k"], state["verdict_"], state["labels_"]
+    structures = {"clusters": "separated", "no_clusters": "none"}
+    state["structure_"] = structures.get(verdict, "overlapping")
+    state["levels_"], state["n_resamples_"] = [state["n_clusters_"]], state["n_resamples"]
+    state["driver_"], state["resample_rows_"] = None, np.zeros(0, dtype=int)
+    state["resample_labels_"] = np.zeros((0, 0), dtype=np.int8)
+    state["_candidate_stability"] = [np.full(count, np.nan if count > 1 else 1.0) for count in k]
+    state["_labeller"] = {"_kind": "labeller", "params": {}, "reference": None, "names": None}
+    reference, rows = state.pop("_reference"), state["_fitted_rows"]
+    if not hasattr(state["best_estimator_"], "predict"):
+        names = labels if rows is None else labels[rows]
+        state["_labeller"] |= {"params": None, "reference": reference, "names": names}
+
+
+def _typed_graph(old: State) -> State:
+    """Format 1 held the affinity, the nodes and the spectrum in one mapping."""
+
+    def some(*names: str) -> State:
+        return {name: old[name] for name in names if name in old}
+
+    name = old["affinity"]
+    affinity = {"_kind": "kernel", "kernel": name, "params": old["kernel_params"]}
+    if name == "precomputed":
+        affinity = {"_kind": name}
+    elif name in ("self_tuning", "nearest_neighbors", "precomputed_nearest_neighbors"):
+        affinity = {"_kind": name, **some("n_neighbors", "reach")}
+        affinity |= some("unit", "widths") if name == "self_tuning" else {}
+    spectrum = {"_kind": "spectrum", "is_isolated": old["strays"]}
+    spectrum |= some("eigenvalues", "vectors", "degrees")
+    spectrum |= some("n_connected_components", "n_solved_components")
+    graph = {"affinity": affinity, "spectrum": spectrum, **some("laplacian", "nodes", "mass")}
+    if old["n_landmarks"] is not None:
+        return {"_kind": "landmarks", **graph}
+    return {
+        "_kind": "rows",
+        "columns": old.get("columns"),
+        **graph,
+        **some("prints", "print_order"),
+    }
