@@ -25,9 +25,20 @@ from sklearn_stability import (
     assess_clustering,
 )
 
-from data_kinds import BENT, ONE_MODE, Kind, Labelled, draws, normal_clusters
+from data_kinds import (
+    BENT,
+    MORE_BENT,
+    ONE_MODE,
+    STRETCHED,
+    Kind,
+    Labelled,
+    draws,
+    normal_clusters,
+    single_classes,
+)
 
-LEVEL, MAX_ROWS = 0.05, 1000
+MAX_ROWS = 1000
+PLAIN, BODIES = ONE_MODE | STRETCHED, BENT | MORE_BENT
 
 
 def _radius(X: np.ndarray) -> float:
@@ -54,10 +65,13 @@ def _with_mistakes(rng: np.random.Generator) -> Labelled:
     return X, np.where(rng.random(len(y)) < 0.2, rng.permutation(y), y)
 
 
-# Each gives a table with true clusters, and the labels that are tested.
-TRUE_CLUSTERS: dict[str, Kind] = {
+# These barely dip, so they need only be noticed. Each gives a table, and the labels that are tested.
+CLOSE_CLUSTERS: dict[str, Kind] = {
     "3 deviations apart, 400 x 10": lambda rng: _by_kmeans(normal_clusters(rng, [200] * 2, 10, 3)),
     "2.5 apart, 3,000 x 5": lambda rng: _by_kmeans(normal_clusters(rng, [1500] * 2, 5, 2.5)),
+}
+TRUE_CLUSTERS: dict[str, Kind] = {
+    "3.5 apart, 400 x 10": lambda rng: _by_kmeans(normal_clusters(rng, [200] * 2, 10, 3.5)),
     "7 apart, 80 x 1,000": lambda rng: _by_kmeans(normal_clusters(rng, [40] * 2, 1000, 7)),
     "30 rows of 3,000, 7 apart": lambda rng: normal_clusters(rng, [2970, 30], 5, 7),
     "10 rows of 1,000, 10 apart": lambda rng: normal_clusters(rng, [990, 10], 2, 10),
@@ -66,10 +80,10 @@ TRUE_CLUSTERS: dict[str, Kind] = {
 }
 
 
-def on_one_mode(clusterer: str, count: int) -> list[ClusterAssessment]:
-    """The assessments of what the clusterer makes of one mode, where it makes two or more."""
+def on_one_body(clusterer: str, kinds: dict[str, Kind], count: int) -> list[ClusterAssessment]:
+    """The assessments of what the clusterer makes of each table, where it makes two or more."""
     found = []
-    for seed, (X, _) in enumerate(draws(ONE_MODE, count, list(CLUSTERERS).index(clusterer))):
+    for seed, (X, _) in enumerate(draws(kinds, count, list(CLUSTERERS).index(clusterer))):
         X = X[:MAX_ROWS]
         labels = CLUSTERERS[clusterer](X, 2 + seed % 5).fit_predict(X)
         if labels.max() > 0:
@@ -77,10 +91,28 @@ def on_one_mode(clusterer: str, count: int) -> list[ClusterAssessment]:
     return found
 
 
+def with_covariates(count: int) -> list[ClusterAssessment]:
+    """One normal cloud, moved by a batch and an age, and then cut by k-means."""
+    found = []
+    for seed, rng in enumerate(map(np.random.default_rng, range(count))):
+        n, d = rng.choice([150, 400, 1000]), rng.choice([2, 5, 20, 100])
+        batch, age = rng.integers(rng.integers(2, 5), size=n), rng.gamma(4, size=n)
+        X = rng.normal(size=(n, d)) + rng.uniform(0, 8) * rng.normal(size=(4, d))[batch] / d**0.5
+        X += np.outer(age, rng.normal(size=d)) / d**0.5
+        labels = CLUSTERERS["k-means"](X, 2 + seed % 5).fit_predict(X)
+        known = {"batch": batch, "age": age}
+        found.append(
+            assess_clustering(X, labels, covariates=known, n_resamples=2, random_state=seed)
+        )
+    return found
+
+
 def power(case: str, count: int) -> float:
-    tables = draws({case: TRUE_CLUSTERS[case]}, count)
+    """The share of tables that show a valley or, for close clusters, that are not "none"."""
+    tables = draws({case: (CLOSE_CLUSTERS | TRUE_CLUSTERS)[case]}, count)
     found = (assess_clustering(X, labels, n_resamples=2, random_state=0) for X, labels in tables)
-    return float(np.mean([one.p_value <= LEVEL for one in found]))
+    misses = ["none"] if case in CLOSE_CLUSTERS else ["none", "segments"]
+    return float(np.mean([one.structure not in misses for one in found]))
 
 
 def repairs(count: int) -> tuple[float, float]:
@@ -97,27 +129,30 @@ def repairs(count: int) -> tuple[float, float]:
 
 
 def print_structures(name: str, structures: list[str]) -> None:
-    n_separated, n_real = structures.count("separated"), len(structures) - structures.count("none")
-    print(f"{name}: of {len(structures)}, {n_real} not 'none', {n_separated} separated", flush=True)
+    counts = (f"{structures.count(one)} {one}" for one in ("segments", "overlapping", "separated"))
+    print(f"{name}: of {len(structures)}, {', '.join(counts)}", flush=True)
 
 
-def main(count: int = 20) -> None:
+def main(count: int = 10) -> None:
     warnings.simplefilter("ignore")
-    for name in CLUSTERERS:
-        print_structures(f"One mode, {name}", [one.structure for one in on_one_mode(name, count)])
-    for name, kinds, chooser, n_draws in (
-        ("One mode", ONE_MODE, StabilityKSelector(), 2 * count),
-        ("One mode", ONE_MODE, StabilitySearch(), count // 2),
-        ("One mode", ONE_MODE, StabilitySearch(DBSCAN()), count // 2),
-        ("One bent body", BENT, StabilityKSelector(), 2 * count),
-    ):
-        chooser.set_params(random_state=0)
-        found = [chooser.fit(X[: 2 * MAX_ROWS]).structure_ for X, _ in draws(kinds, n_draws)]
-        print_structures(f"{name}, {chooser}", found)
-    for case in TRUE_CLUSTERS:
-        print(f"Power in {2 * count} tables, {case}: {power(case, 2 * count):.0%}", flush=True)
-    needless, restored = repairs(10 * count)
-    print(f"Of {10 * count} mixtures: needless split {needless:.1%}, restored {restored:.1%}")
+    for title, kinds in ("Plain clouds", PLAIN), ("Bent bodies", BODIES):
+        for name in CLUSTERERS:
+            print_structures(
+                f"{title}, {name}", [one.structure for one in on_one_body(name, kinds, count)]
+            )
+        for chooser in StabilityKSelector(), StabilitySearch(), StabilitySearch(DBSCAN()):
+            tables = draws(kinds, count if isinstance(chooser, StabilityKSelector) else count // 3)
+            chooser.set_params(random_state=0)
+            print_structures(
+                f"{title}, {chooser}", [chooser.fit(X[:MAX_ROWS]).structure_ for X, _ in tables]
+            )
+    selector = StabilityKSelector(random_state=0)
+    print_structures("Single classes", [selector.fit(X).structure_ for _, X in single_classes()])
+    print_structures("With covariates", [one.structure for one in with_covariates(30 * count)])
+    for case in CLOSE_CLUSTERS | TRUE_CLUSTERS:
+        print(f"Power in {4 * count} tables, {case}: {power(case, 4 * count):.0%}", flush=True)
+    needless, restored = repairs(20 * count)
+    print(f"Of {20 * count} mixtures: needless split {needless:.1%}, restored {restored:.1%}")
 
 
 if __name__ == "__main__":

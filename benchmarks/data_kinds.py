@@ -5,10 +5,13 @@ to no cluster.
 """
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
+from scipy import stats
 from scipy.spatial.distance import pdist
-from sklearn.datasets import make_s_curve
+from sklearn.datasets import load_breast_cancer, load_iris, load_wine, make_s_curve, make_swiss_roll
+from sklearn.preprocessing import scale
 
 Labelled = tuple[np.ndarray, np.ndarray]
 Kind = Callable[[np.random.Generator], Labelled]
@@ -98,6 +101,40 @@ ONE_MODE: dict[str, Kind] = {
 }
 
 
+def _stretched(law: Any, columns: tuple[int, ...] = (2, 3, 6, 20)) -> Kind:
+    """Correlated normal columns, each given the quantiles of `law`."""
+
+    def draw(rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+        pull = rng.choice([0, 0.7, 1.2])
+        normal = rng.normal(size=shape) + pull * rng.normal(size=(shape[0], 1))
+        return law(stats.norm.cdf(normal / np.hypot(1, pull)))
+
+    return _one_mode(draw, columns=columns)
+
+
+# More plain clouds: one normal cloud whose columns are stretched, bounded or rounded.
+STRETCHED: dict[str, Kind] = {
+    "beta": _stretched(stats.beta(2, 5).ppf),
+    "half-normal": _stretched(stats.halfnorm.ppf),
+    "Laplace": _stretched(stats.laplace.ppf),
+    "triangular": _stretched(stats.triang(0.3).ppf),
+    "truncated": _stretched(stats.truncnorm(-1, 2).ppf),
+    "often zero": _stretched(lambda u: np.maximum(stats.norm.ppf(u) + 0.5, 0)),
+    "related counts": _stretched(stats.nbinom(3, 0.4).ppf),
+    "whole years": _stretched(lambda u: np.round(stats.gamma(9, scale=4).ppf(u))),
+    "wide ratings": _stretched(stats.binom(4, 0.6).ppf, (80,)),
+    "wide amounts": _stretched(stats.lognorm(0.7).ppf, (300,)),
+}
+
+
+def single_classes() -> Iterator[tuple[str, np.ndarray]]:
+    """Each class of scikit-learn's measured tables. Nobody knows that these have one peak."""
+    for load in load_iris, load_wine, load_breast_cancer:
+        data = load()
+        for at, name in enumerate(data.target_names):
+            yield str(name), scale(data.data[data.target == at])
+
+
 def _ring(rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
     angle = rng.uniform(0, 2 * np.pi, shape[0])
     return np.c_[np.cos(angle), np.sin(angle)] + rng.normal(0, 0.05, (shape[0], 2))
@@ -117,4 +154,37 @@ BENT: dict[str, Kind] = {
     "S-curve": _one_mode(_s_curve, (400, 1500)),
     "shares": _one_mode(lambda rng, s: rng.dirichlet(np.ones(s[1]), s[0]), (400, 1500), (3, 6)),
     "turned skew": _one_mode(_turned_skew, (400, 1500), (3, 6)),
+}
+
+
+def _torus(rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+    around, across = rng.uniform(0, 2 * np.pi, (2, shape[0]))
+    return np.c_[np.cos(around), np.sin(around), np.cos(across) / 2, np.sin(across) / 2]
+
+
+def _arms(angles: list[float]) -> Callable[[np.random.Generator, tuple[int, int]], np.ndarray]:
+    def draw(rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+        angle, reach = rng.choice(np.radians(angles), shape[0]), rng.random((shape[0], 1))
+        return reach * np.c_[np.cos(angle), np.sin(angle)] + rng.normal(0, 0.06, (shape[0], 2))
+
+    return draw
+
+
+def _horseshoe(rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+    """Each column peaks at its own stage of one gradual change, as genes do."""
+    offsets = rng.random((shape[0], 1)) - np.linspace(0, 1, 30)
+    return np.exp(-np.square(offsets / 0.25)) + rng.normal(0, 0.15, offsets.shape)
+
+
+MORE_BENT: dict[str, Kind] = {
+    "torus": _one_mode(_torus, (400, 1500)),
+    "corner": _one_mode(_arms([0, 90]), (400, 1500)),
+    "fork": _one_mode(_arms([0, 140, 220]), (400, 1500)),
+    "horseshoe": _one_mode(_horseshoe, (400, 1500)),
+    "Swiss roll": _one_mode(
+        lambda rng, s: make_swiss_roll(s[0], random_state=rng.integers(2**31))[0], (400, 1500)
+    ),
+    "diagonal bar": _one_mode(
+        lambda rng, s: rng.uniform(-4, 4, (s[0], 1)) + rng.normal(size=s) / 2, (400, 1500)
+    ),
 }

@@ -5,6 +5,7 @@ import sys
 from .cluster._bregman import BregmanKMeans
 from .cluster._kernel_kmeans import KernelKMeans
 from .cluster._leiden import LeidenClustering
+from .cluster._mixture import NormalMixture
 from .cluster.spectral._clustering import NormalizedSpectralClustering
 from .cluster.spectral._convergence import spectral_convergence
 from .cluster.spectral.graph._laplacian import graph_laplacian
@@ -45,6 +46,7 @@ __all__ = [
     "InstabilityScalingDisplay",
     "KernelKMeans",
     "LeidenClustering",
+    "NormalMixture",
     "NormalizedSpectralClustering",
     "SelectCorrelated",
     "SpectrumDisplay",

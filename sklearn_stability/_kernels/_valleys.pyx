@@ -37,7 +37,9 @@ def measure_boundaries(
     ValleyTest test,
     bint is_distance=False,
 ):
-    """For each stacked fit: the worst strip mass, the valley z-score, and the number of modes.
+    """For each stacked fit: the worst strip mass, the valley z-score, the modes, and `parted`.
+
+    The last is the share of the boundaries that have a valley, where slight ones count in part.
 
     `scores` has shape (sum(k_values), n_rows). Set `is_distance` if they are minus the distances
     to clusters of any shape.
@@ -46,7 +48,7 @@ def measure_boundaries(
     if min(k_values) < 1 or sum(k_values) != scores.shape[0]:
         raise ValueError(f"Expected scores of {sum(k_values)} clusters; got {scores.shape[0]}.")
     cdef Survey survey = Survey(scores, max(k_values), weight, test, is_distance)
-    result = np.zeros((sizes.shape[0], 3))
+    result = np.zeros((sizes.shape[0], 4))
     cdef double[:, ::1] out = result
     cdef Py_ssize_t fit, first = 0
     with nogil:
@@ -55,18 +57,6 @@ def measure_boundaries(
                 survey.run(first, sizes[fit], &out[fit, 0])
             first += sizes[fit]
     return result
-
-
-def pair_valleys(const double[:, ::1] scores, const double[::1] weight, ValleyTest test):
-    """The valley z-score between each two clusters of one fit, or infinity if not adjacent."""
-    if scores.shape[0] < 2:
-        raise ValueError(f"Expected scores of at least 2 clusters; got {scores.shape[0]}.")
-    cdef Survey survey = Survey(scores, scores.shape[0], weight, test, False)
-    cdef double[3] pooled
-    with nogil:
-        survey.run(0, scores.shape[0], pooled)
-    np.fill_diagonal(np.asarray(survey.valleys), INFINITY)
-    return np.asarray(survey.valleys)
 
 
 cdef inline double _normal_tail(double steps) noexcept nogil:
@@ -147,7 +137,7 @@ cdef class Survey:
                     worst = max(worst, strip)
                 self.valleys[b, a] = self.valleys[a, b]
         out[0] = worst if worst >= 0 else 0.5
-        self.span(k, out + 1, out + 2)
+        self.span(k, out + 1, out + 2, out + 3)
 
     cdef void rank_clusters(self, Py_ssize_t first, Py_ssize_t k) noexcept nogil:
         cdef Py_ssize_t row
@@ -265,14 +255,14 @@ cdef class Survey:
                     tails += self.weight[self.members[at]] * _normal_tail(u * per_step)
         return tails / total
 
-    cdef void span(self, Py_ssize_t k, double* valley, double* modes) noexcept nogil:
+    cdef void span(self, Py_ssize_t k, double* valley, double* modes, double* parted) noexcept nogil:
         """Pool the z-scores over the shallowest boundaries that still connect the clusters.
 
         On one mode, each cluster has some boundary without a valley, whatever its others show.
         This is Prim's algorithm; a `link` of minus infinity marks a cluster as reached.
         """
         cdef Py_ssize_t reached, nearest, other, n_edges = 0
-        valley[0], modes[0] = 0, 1
+        valley[0], modes[0], parted[0] = 0, 1, 0
         for other in range(k):
             self.link[other] = INFINITY
         for reached in range(k):
@@ -287,6 +277,7 @@ cdef class Survey:
             if self.link[nearest] < INFINITY:
                 valley[0] += self.link[nearest]
                 modes[0] += self.link[nearest] > self.test.mode_z
+                parted[0] += min(max(self.link[nearest] / self.test.mode_z, 0), 1) / (k - 1)
                 n_edges += 1
             self.link[nearest] = -INFINITY
             for other in range(k):

@@ -12,10 +12,10 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
-from ..resampling._boundaries import nearest_centres_if_round, regions_of
 from ..resampling._geometry import N_NEIGHBORS, Geometry, Members
 from ..resampling._samples import at_most
 from ..resampling._working_set import WorkingSet, equal_rows
+from ..significance._tested_rows import TestedRows
 from ..utils._distances import COSINE, ROWS_PER_BATCH, rows_like
 from ..utils._neighbors import nearest_neighbors
 from ..utils._typing import Array, Matrix, Table
@@ -56,12 +56,13 @@ class KnownClusters:
     def __init__(self, rows: WorkingSet, labels: Array, k: int) -> None:
         self.metric, self.centres = rows.geometry.metric, None
         features = self._comparable(rows.geometry.features)
-        if nearest_centres_if_round(rows, labels) is not None:
+        found = TestedRows(rows, 0).regions(labels)
+        if found.are_round and rows.geometry.points is not None:
             counted = np.flatnonzero(rows.counted(labels) & (labels >= 0))
             members = Members(labels[counted], counted, rows.weight, np.array([k]))
             self.centres = members.means(features)
         # A wrong label would stretch its cluster over the one in which the row lies.
-        regions = regions_of(rows, labels)
+        regions = found.owners[found.of_rows]
         self.has_region = np.isin(np.arange(k), regions)
         is_placed = (labels >= 0) & ((regions == labels) | ~self.has_region[labels])
         # Copies lie at distance 0 from each other, which a new row cannot be expected to do.

@@ -7,7 +7,7 @@ from sklearn.utils import indexable
 
 from ..resampling._engine import planned
 from ..resampling._families import fitter_for
-from ..significance._verdict import SIGNIFICANT
+from ..significance._splits import SIGNIFICANT
 from ..utils._dataset import Dataset, make_dataset, naming_columns
 from ..utils._distances import finite_rows, placed_rows
 from ..utils._labels import read_labels

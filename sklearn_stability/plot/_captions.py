@@ -26,6 +26,7 @@ VERDICTS = {
 STRUCTURES = {
     "separated": "Valleys part all clusters",
     "overlapping": "The data has structure, but valleys do not part all clusters",
+    "segments": "Segments, with no gap shown between them",
     "none": "However stable, these could be pieces of one body",
 }
 # Small text of this many characters fits over a panel a third of a page wide.
@@ -34,8 +35,9 @@ NOTE_WIDTH = 56
 
 def title_for(results: Mapping[str, Array], verdict: str, structure: str | None) -> str:
     """The finding and the choice, from the results of a selector or a search."""
-    is_overlapping = verdict == "ambiguous" and structure == "overlapping"
-    finding = "Overlapping groups" if is_overlapping else VERDICTS[verdict]
+    unparted = {"overlapping": "Overlapping groups", "segments": "Segments"}
+    finding = unparted.get(structure or "") if verdict == "ambiguous" else None
+    finding = finding or VERDICTS[verdict]
     best = int(np.argmin(results["rank"]))
     if "params" in results:
         return f"{finding}: k = {1 if verdict == 'no_clusters' else results['n_clusters'][best]}"

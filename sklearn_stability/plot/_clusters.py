@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..selection._wording import cluster_names
 from ..significance._assessment_result import ClusterAssessment
-from ..significance._wording import cluster_names
 from ..utils._labels import encode_clusters
 from ..utils._storage import Stored
 from ..utils._typing import Array, Estimator, Table

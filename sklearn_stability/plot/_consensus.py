@@ -10,15 +10,16 @@ from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from ..significance._wording import cluster_names
-from ..utils._labels import encode_clusters
+from ..selection._base import resampled_labels
+from ..selection._wording import cluster_names
+from ..utils._labels import encode_clusters, named_columns
 from ..utils._storage import Stored
 from ..utils._typing import Array, Estimator, Table
 from ._annotations import as_bars, draw_bars, room_for
 from ._axes import ACCENT, one_panel, require_pyplot, shades, write_across
 from ._captions import caption_of, set_caption
 from ._estimators import CHOOSERS, find_fitted
-from ._names import LETTER, LINE, as_text, check_names, inches, named_columns, shortened, width_of
+from ._names import LETTER, LINE, as_text, check_names, inches, shortened, width_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,7 +57,7 @@ default=None
     consensus_ : ndarray of shape (n_shown, n_shown)
         The share of the fits that put each two rows together, in the order drawn.
     order_ : ndarray of shape (n_shown,)
-        That order. The estimator's `resample_rows_[order_]` are the positions of the rows in X.
+        That order.
     image_ : matplotlib AxesImage
         The picture of `consensus_`.
     annotation_images_ : dict of matplotlib AxesImage
@@ -126,7 +127,7 @@ default=None
         estimator : StabilityKSelector, StabilitySearch or Pipeline
             A fitted selector or search, or a pipeline or `GridSearchCV` that ends in one.
         X : array-like, default=None
-            Ignored: the rows drawn are the estimator's `resample_rows_`.
+            Ignored: at most 1,000 of the rows that the estimator was fitted on are drawn.
         k : int, default=None
             For a selector, any of its `levels_`. None is the choice.
         annotations : dataframe, dict or array-like of shape (n_samples,) or \
@@ -149,17 +150,11 @@ default=None
             The display, already drawn.
         """
         chooser = find_fitted(estimator, *CHOOSERS)
-        if not chooser.resample_labels_.size:
-            raise ValueError(
-                "This selector was stored by an earlier release, which did not keep the labels of "
-                "the samples' fits. Fit it again to draw their consensus."
-            )
-        rows, fits, names = chooser.resample_rows_, chooser.resample_labels_, cluster_names(chooser)
+        k = chooser.n_clusters_ if k is None else k
+        (rows, fits), names = resampled_labels(chooser, k), cluster_names(chooser)
         labels, (title, note) = encode_clusters(chooser.labels_), caption_of(chooser)
-        if k is not None and k != chooser.n_clusters_:
-            if not hasattr(chooser, "resample_labels_at"):
-                raise ValueError(f"A search keeps only the fits of its choice; got k={k!r}.")
-            fits, labels, names = chooser.resample_labels_at(k), chooser.labels_at(k), np.arange(k)
+        if k != chooser.n_clusters_:
+            labels, names = chooser.labels_at(k), np.arange(k)
             title, note = f"Another level: k = {k}", f"{title}. {note}"
         if annotations is not None:
             columns = named_columns(annotations, "annotations", len(labels))

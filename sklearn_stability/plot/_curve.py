@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..resampling._boundaries import MIN_VALLEY_Z
 from ..utils._storage import Stored
 from ..utils._typing import Array, Estimator, Table
 from ._axes import ACCENT, DARK, LIGHT, MID, Panels, Style, require_pyplot, two_panels, write_across
@@ -273,7 +272,7 @@ class StabilityCurveDisplay(Stored):
             return
         ax.plot([], [], "o", color=DARK, ms=5, label="Separated")
         low, high = ax.get_ylim()
-        ax.set_ylim(min(low, 0), max(high, MIN_VALLEY_Z))
+        ax.set_ylim(min(low, 0), max(high, 3))
         ax.axhline(0, color=LIGHT, lw=1, zorder=0)
 
     def _draw_instability(self, table: dict[str, Array], at: Positions) -> None:

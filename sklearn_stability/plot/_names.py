@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
-from ..utils._typing import Array, Table
+from ..utils._typing import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,23 +61,3 @@ def turned(turn: int) -> dict[str, Any]:
 def inches(ax: Axes) -> Array:
     """The width and the height of an Axes."""
     return np.array(ax.bbox.size) / ax.figure.dpi
-
-
-def named_columns(table: Table, argument: str, n_rows: int | None = None) -> dict[str, list[Any]]:
-    """The columns of a frame, a mapping or an array, with each value as the user gave it."""
-    frame = nw.from_native(table, pass_through=True, allow_series=True)
-    if isinstance(frame, nw.Series):
-        table = {frame.name or "": frame.to_list()}
-    elif isinstance(frame, nw.DataFrame):
-        table = frame.to_dict(as_series=False)
-    elif not isinstance(table, Mapping):
-        array = np.asarray(table, dtype=getattr(table, "dtype", object))
-        if array.ndim not in (1, 2):
-            raise ValueError(f"{argument} must be a table of rows and columns; got {table!r:.60}.")
-        table = {"": array} if array.ndim == 1 else {f"x{n}": x for n, x in enumerate(array.T)}
-    columns = {str(name): list(values) for name, values in table.items()}
-    lengths = sorted({len(values) for values in columns.values()})
-    if len(lengths) != 1 or lengths[0] != (n_rows or max(lengths[0], 1)):
-        wanted = "equally long columns" if n_rows is None else f"columns of {n_rows} rows, as X had"
-        raise ValueError(f"{argument} must have one or more {wanted}; got the lengths {lengths}.")
-    return columns

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..significance._wording import describe
+from ..selection._wording import describe
 from ..utils._typing import Array
 from ._names import as_text
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..significance._verdict import SIGNIFICANT
+from ..significance._splits import SIGNIFICANT
 from ..utils._typing import Array
 from ._axes import DARK, MID, Style, require_pyplot
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..significance._assessment_result import ClusterAssessment
-from ..utils._labels import encode_clusters, read_labels
+from ..utils._labels import encode_clusters, named_columns, read_labels
 from ..utils._storage import Stored
 from ..utils._typing import Array, Estimator, Table
 from ._axes import ACCENT, DARK, Style, one_panel, shades
@@ -26,7 +26,6 @@ from ._names import (
     as_text,
     check_names,
     inches,
-    named_columns,
     shortened,
     turned,
     width_of,

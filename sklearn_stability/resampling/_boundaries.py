@@ -3,20 +3,16 @@
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import gen_batches
 
 from .._kernels._cluster_sums import mean_silhouettes
-from .._kernels._valleys import measure_boundaries, pair_valleys
+from .._kernels._valleys import measure_boundaries
 from ..utils._typing import Array
 from ._geometry import Members
 from ._samples import at_most
 from ._working_set import WorkingSet
 
-# The rows are halved this often. The median z-score then hardly depends on the halves.
-N_HALVINGS = 3
-# One mode shows a valley with this z-score less than once in a hundred, even to a clusterer that
-# looks for gaps. At 2, it does so a few times in a hundred.
-MIN_VALLEY_Z = 3.0
 VALLEY_TEST = {
     # Two clusters are adjacent if the rows between them are this share of the smaller one.
     "adjacent_share": 0.1,
@@ -44,68 +40,16 @@ VALLEY_TEST = {
 MAX_LANDMARK_ROWS = 2000
 # The distances of this many rows stay in the cache, and their median is precise enough.
 ROWS_PER_CHUNK = 128
-# Clusters are round unless centres miss this many times as many labels as neighbours do, and this
-# share more. Less than that is the neighbours' luck along the boundaries.
-MISS_FACTOR, MISS_SHARE = 1.5, 0.01
 # Without coordinates, the distances to a cluster are taken from this many rows in all.
 MAX_SILHOUETTE_ROWS = 1000
+# Columns that repeat each other have no variance across, which whitening would blow up.
+WHITENING_RIDGE = 0.01
 
 
 def boundaries(scores: Array, k_values: Array, weight: Array, is_distance: bool = False) -> Array:
     """The strip mass, valley z-score and modes of stacked fits, from the scores of unseen rows."""
     scores = np.ascontiguousarray(scores)
     return measure_boundaries(scores, k_values, weight, VALLEY_TEST, is_distance)
-
-
-def valleys_between(rows: WorkingSet, regions: Array) -> tuple[Array, Array]:
-    """The z-score of each two regions, or infinity if they do not touch; and each one's nearest.
-
-    Each half of the rows is scored by the other half, so no row places its own boundary.
-    """
-    k, is_counted = int(regions.max()) + 1, rows.counted(regions)
-    is_round = nearest_centres_if_round(rows, regions) is not None
-    # Beside a thin cluster, leaving out the other outliers would dig a valley.
-    has_thin = (is_counted != rows.is_kept).any()
-    counted, outliers = np.flatnonzero(is_counted), np.flatnonzero(~is_counted & has_thin)
-
-    def scores_of(unseen: Array, seen: Array) -> Array:
-        if is_round:
-            return np.add(*centre_scores(rows, regions, seen, unseen, k))
-        return distance_scores(rows, seen, unseen, regions[None], np.array([k]))
-
-    rng, found = np.random.default_rng(0), []
-    for _ in range(N_HALVINGS):
-        first, second = _halved(rng.permutation(counted), regions, rows.groups)
-        tested = np.concatenate([first, second, outliers])
-        scores = np.hstack([scores_of(first, second), scores_of(tested[len(first) :], first)])
-        weight = rows.effective_weight[tested]
-        if len(outliers):
-            # Only those between the clusters count. Far ones would shift the peaks.
-            margin = np.diff(np.partition(scores, -2, axis=0)[-2:], axis=0)[0]
-            weight[len(counted) :] *= margin[len(counted) :] < 2 * np.median(margin[: len(counted)])
-        found.append(pair_valleys(np.ascontiguousarray(scores), weight, VALLEY_TEST))
-
-    starts = np.searchsorted(np.sort(regions[counted]), np.arange(k))
-    in_order = np.argsort(regions[tested[: len(counted)]], kind="stable")
-    closeness = np.add.reduceat(scores[:, in_order], starts, axis=1).T
-    np.fill_diagonal(closeness, -np.inf)
-    z, nearest = np.sort(found, axis=0)[N_HALVINGS // 2], closeness.argmax(axis=1)
-    # A region too small to show any boundary has shown no valley.
-    unseen = np.flatnonzero(np.isinf(z).all(axis=1))
-    z[unseen, nearest[unseen]] = z[nearest[unseen], unseen] = 0
-    return z, nearest
-
-
-def _halved(shuffled: Array, regions: Array, groups: Array | None) -> tuple[Array, Array]:
-    """Half of each region. Groups stay whole if they can, since their rows lie side by side."""
-    shuffled = shuffled[np.argsort(regions[shuffled], kind="stable")]
-    turn, region = np.arange(len(shuffled)), regions[shuffled]
-    if groups is not None:
-        cells = region * (groups.max() + 1) + groups[shuffled]
-        _, starts, cell = np.unique(cells, return_index=True, return_inverse=True)
-        is_shared = np.bincount(region[starts]) > 1
-        turn = np.where(is_shared[region], starts.argsort().argsort()[cell], turn)
-    return shuffled[turn % 2 == 0], shuffled[turn % 2 == 1]
 
 
 def centre_scores(
@@ -190,53 +134,6 @@ def _spacing(distances: Array) -> float:
     return float(np.median(spacings)) if np.isfinite(spacings).all() else 1.0
 
 
-def regions_of(rows: WorkingSet, labels: Array) -> Array:
-    """For each observation, the label in whose region it lies. None is noise, if any has a label.
-
-    A row keeps a label that its neighbours bear out, or, among round clusters, its nearest
-    centre. A label has no region if it has one row, or if most of its rows lose it.
-    """
-    k = int(labels.max()) + 1
-    sizes = np.bincount(labels[labels >= 0], minlength=k)
-    has_region, regions = sizes > 1, np.zeros(len(labels), dtype=np.intp)
-    while has_region.any():
-        own = np.where(np.append(has_region, False)[labels], labels, -1)
-        regions = neighbors_vote(rows, own, np.arange(len(own)))
-        nearest = nearest_centres_if_round(rows, own)
-        if nearest is None:
-            regions = np.where(own < 0, own, regions)
-        else:
-            regions = np.where((regions == own) & (own >= 0), own, nearest)
-        is_held = 2 * np.bincount(own[(regions == own) & (own >= 0)], minlength=k) >= sizes
-        if is_held[has_region].all():
-            placed = np.flatnonzero(regions >= 0)
-            return regions[placed][rows.geometry.nearest_of(placed)]
-        has_region &= is_held
-    return np.zeros(len(labels), dtype=np.intp)
-
-
-def nearest_centres_if_round(rows: WorkingSet, labels: Array) -> Array | None:
-    """Each row's nearest centre, or None if the clusters are not round."""
-    if rows.geometry.points is None:
-        return None
-    members = np.flatnonzero(rows.counted(labels) & (labels >= 0))
-    scores = centre_scores(rows, labels, members, np.arange(len(rows)), labels.max() + 1)[0]
-    nearest = scores.argmax(axis=0)
-    excess = np.mean(nearest[members] != labels[members]) - MISS_SHARE
-    if excess > 0:
-        voted = neighbors_vote(rows, labels, members, own_say=0)
-        excess -= MISS_FACTOR * np.mean(voted != labels[members])
-    return nearest if excess <= 0 else None
-
-
-def neighbors_vote(rows: WorkingSet, labels: Array, asked: Array, own_say: float = 1) -> Array:
-    """The label that most of each row and its neighbours have. The nearer row settles a tie."""
-    voters = np.column_stack([asked, rows.geometry.neighbors[1][asked]])
-    votes, say = labels[voters], np.append(own_say, np.ones(voters.shape[1] - 1))
-    support = (votes[:, :, None] == votes[:, None, :]) @ say * (votes >= 0) * (say > 0)
-    return votes[np.arange(len(asked)), support.argmax(axis=1)].astype(np.intp)
-
-
 def silhouettes(rows: WorkingSet, labels: Array) -> Array:
     """The silhouette of each fit's labels, with root mean squares in place of mean distances.
 
@@ -246,6 +143,28 @@ def silhouettes(rows: WorkingSet, labels: Array) -> Array:
     members = Members(labels.take(kept, axis=1), kept, rows.weight)
     squares = np.ascontiguousarray(mean_squared_distances(rows, members, kept))
     return mean_silhouettes(squares, members.labels, members.k_values, rows.weight[kept])
+
+
+def rounded_silhouettes(rows: WorkingSet, labels: Array) -> Array:
+    """As `silhouettes`, after whitening by the covariance within each fit's clusters.
+
+    Long clusters then do as well as round ones.
+    """
+    if rows.geometry.points is None or sparse.issparse(rows.geometry.features):
+        return silhouettes(rows, labels)
+    table, weight, found = rows.standardised, rows.weight[rows.kept], []
+    X, places = table.X[rows.kept], np.arange(len(weight))
+    total = X.T * weight @ X / weight.sum() + np.diag(WHITENING_RIDGE + table.rounding)
+    for own in labels.take(rows.kept, axis=1):
+        members = Members(own, places, weight)
+        means, shares = members.means(X), np.bincount(own, weight) / weight.sum()
+        whiten = np.linalg.inv(np.linalg.cholesky(total - means.T * shares @ means)).T
+        whitened, means = X @ whiten, means @ whiten
+        lengths = np.einsum("ij,ij->i", whitened, whitened)
+        squares = lengths - 2 * means @ whitened.T + members.means(lengths[:, None])
+        squares[members.sizes == 0] = np.inf
+        found.append(mean_silhouettes(squares, members.labels, members.k_values, weight)[0])
+    return np.array(found)
 
 
 def mean_squared_distances(rows: WorkingSet, members: Members, kept: Array) -> Array:
@@ -264,14 +183,3 @@ def mean_squared_distances(rows: WorkingSet, members: Members, kept: Array) -> A
         squares += members.means(lengths[:, None])
     squares[listed.sizes == 0] = np.inf
     return squares
-
-
-def centre_distances(rows: WorkingSet, labels: Array) -> Array:
-    """The distances between the clusters' centres. They too follow from mean squared distances."""
-    counted = np.flatnonzero(rows.counted(labels))
-    squares = mean_squared_distances(rows, Members(labels[counted], counted, rows.weight), counted)
-    squares = np.minimum(squares, squares.max(where=np.isfinite(squares), initial=0))
-    places = np.arange(len(counted))
-    between = Members(labels[counted], places, rows.weight[counted]).means(squares.T)
-    excess = between - between.diagonal()
-    return np.sqrt(np.maximum(excess + excess.T, 0) / 2)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,8 @@ class Plan:
     sampling: str
     n_jobs: int | None
     seed: int
+    # The `random_state` that gives this plan again.
+    user_seed: int
     # The first is told how many samples are planned, and the second is called as each is done.
     on_planned: Callable[[int], object]
     on_done: Callable[[], object]
@@ -90,13 +93,17 @@ def planned(
     verbose: int = 0,
 ) -> Iterator[Plan]:
     """The plan, with one progress bar that grows as rounds are added."""
-    count, seed = check_resamples(n_resamples), check_random_state(random_state).randint(2**31 - 1)
+    count, given = check_resamples(n_resamples), random_state
+    user_seed = (
+        int(given) if isinstance(given, Integral) else check_random_state(given).randint(2**31 - 1)
+    )
+    seed = check_random_state(user_seed).randint(2**31 - 1)
     with tqdm(total=0, unit="sample", disable=not verbose) as bar:
 
         def grow(n_samples: int) -> None:
             bar.total += n_samples
 
-        yield Plan(count, sample_size, sampling, n_jobs, seed, grow, bar.update)
+        yield Plan(count, sample_size, sampling, n_jobs, seed, user_seed, grow, bar.update)
 
 
 @dataclass(eq=False)
@@ -157,7 +164,14 @@ class Engine:
 
         def of_some(some: Array) -> list[Evaluation | None]:
             fits, labels = [all_fits[at] for at in some], [own[at] for at in some]
-            found = evaluate(rows, fits, labels, self.draws.blocks, self.fitter.judged_share)
+            found = evaluate(
+                rows,
+                fits,
+                labels,
+                self.draws.blocks,
+                self.fitter.judged_share,
+                self.fitter.is_elliptic,
+            )
             if given is None:
                 return found
             # What a fit makes of the user's noise is no fault of the user's clusters.

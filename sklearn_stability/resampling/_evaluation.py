@@ -9,22 +9,26 @@ import numpy as np
 
 from ..utils._typing import Array
 from ..utils._warnings import Warned
-from ._boundaries import silhouettes
+from ._boundaries import rounded_silhouettes, silhouettes
 from ._comparison import cluster_stability, compare_fits
-from ._links import link_ratios
+from ._links import link_ratio
 from ._working_set import WorkingSet
 
 # The parameters to set on the estimator. How many clusters they give is a result.
 Candidate: TypeAlias = dict[str, Any]
 # The silhouette is the mean over this many of the most typical fits. More do not steady the choice.
 N_SILHOUETTES = 2
+# Below this loss, a more stable cluster is no better. Otherwise lumped clusters would win.
+INSTABILITY_FLOOR = 0.1
+# A cut through flat density has a strip mass of 0.118, and must count against a k even if stable.
+STRIP_WEIGHT = 45.0
 
 
 @dataclass
 class SampleFits:
     """The fits on one sample. Everything is indexed by the candidate's position.
 
-    `boundaries` holds strip mass, valley z-score and modes. `quality` is higher for a better fit.
+    `boundaries` is as the function of that name gives it. `quality` is higher for a better fit.
     """
 
     labels: Array
@@ -36,7 +40,7 @@ class SampleFits:
     @classmethod
     def blank(cls, count: int, n_rows: int, most_clusters: int) -> "SampleFits":
         labels = np.zeros((count, n_rows), dtype=np.min_scalar_type(-most_clusters))
-        return cls(labels, np.full((count, 3), np.nan), np.zeros(count))
+        return cls(labels, np.full((count, 4), np.nan), np.zeros(count))
 
 
 class OneFit(NamedTuple):
@@ -89,22 +93,23 @@ class Evaluation:
     """A k, a setting of another parameter, or the user's own labels, with all that was measured.
 
     `labels` are those of the working set `rows`, with -1 for noise. `fits` holds the labels of the
-    samples' fits that count, the most typical first. `pair_losses` and `pair_strips` have, for
-    each pair of those, the worst cluster's loss and the strip mass. The measures of the boundaries
-    are medians, so that a few odd fits do not matter. The defaults describe one cluster.
+    samples' fits that count, the most typical first. `worst_cluster_instability` is the share of
+    its rows that the least stable cluster loses between two fits. It and the measures of the
+    boundaries are medians, so that a few odd fits do not matter. The defaults describe one cluster.
     """
 
     rows: WorkingSet
     labels: Array
     fits: Array
-    pair_losses: Array
-    pair_strips: Array
     n_resamples: int = 0
     instability: float = 0.0
     instability_se: float = 0.0
+    worst_cluster_instability: float = 0.0
     strip_mass: float = 0.0
+    weakness_spread: float = 0.0
     valley_z: float = 0.0
     n_modes: int = 1
+    parted: float = 0.0
     silhouette: float = 0.0
     # Labels of all rows may have clusters that the working set lacks.
     least_clusters: int = 0
@@ -112,7 +117,7 @@ class Evaluation:
     @classmethod
     def of_one_cluster(cls, rows: WorkingSet) -> "Evaluation":
         labels = np.zeros(len(rows), dtype=np.int8)
-        return cls(rows, labels, labels[None], np.zeros(1), np.zeros(1))
+        return cls(rows, labels, labels[None])
 
     @cached_property
     def n_clusters(self) -> int:
@@ -142,10 +147,9 @@ class Evaluation:
         counted = self.labels[self.rows.counted(self.labels) & (self.labels >= 0)]
         return int(np.bincount(counted, minlength=max(self.n_clusters, 1)).min())
 
-    @cached_property
-    def worst_cluster_instability(self) -> float:
-        """The share of its rows that the least stable cluster loses between two fits."""
-        return float(quartiles(self.pair_losses)[1])
+    @property
+    def weakness(self) -> float:
+        return float(_weakness(self.worst_cluster_instability, self.strip_mass))
 
     @cached_property
     def cluster_stability(self) -> Array:
@@ -159,14 +163,12 @@ class Evaluation:
         return float(self.cluster_stability @ shares / shares.sum()) if shares.any() else np.nan
 
     @cached_property
-    def links(self) -> tuple[float, Array]:
-        return link_ratios(self.rows, self.labels)
-
-    @property
     def link_ratio(self) -> float:
         if self.n_clusters < 2:
             return 0.0
-        return self.links[0] if self.rows.geometry.has_known_distance else np.nan
+        return (
+            link_ratio(self.rows, self.labels) if self.rows.geometry.has_known_distance else np.nan
+        )
 
 
 def evaluate(
@@ -175,6 +177,7 @@ def evaluate(
     own_labels: Sequence[Array | None],
     blocks: Array,
     judged_share: float,
+    is_elliptic: bool,
 ) -> list[Evaluation | None]:
     """An evaluation of each candidate, or None if too few of its fits succeeded.
 
@@ -192,7 +195,8 @@ def evaluate(
     }
     widths = np.full(sum(map(len, shown.values())), np.nan)
     if shown and rows.geometry.has_known_distance:
-        widths = silhouettes(rows, np.concatenate([*shown.values()]))
+        measure = rounded_silhouettes if is_elliptic else silhouettes
+        widths = measure(rows, np.concatenate([*shown.values()]))
     ends = np.cumsum([*map(len, shown.values())], dtype=int)
     means = {at: own.mean() for at, own in zip(shown, np.split(widths, ends), strict=False)}
     return [one and replace(one, silhouette=means.get(at, 0.0)) for at, one in enumerate(found)]
@@ -213,19 +217,27 @@ def _compared(
     counted = pairs.by_typicality()
     # A fit with one cluster has no boundary, and so no valley.
     measures = np.nan_to_num(measures) if rows.geometry.has_known_distance else measures
-    _, valley, modes = quartiles(measures)[1]
+    _, valley, modes, parted = quartiles(measures)[1]
+    strips = (measures[pairs.first, 0] + measures[pairs.second, 0]) / 2
+    low, _, high = quartiles(_weakness(pairs.worst, strips))
     return Evaluation(
         rows,
         labels[counted[0]] if own is None else own,
         labels[counted],
-        pairs.worst,
-        (measures[pairs.first, 0] + measures[pairs.second, 0]) / 2,
         len(fits),
         *instability,
+        worst_cluster_instability=float(quartiles(pairs.worst)[1]),
+        weakness_spread=(high - low) / 1.35,  # as a standard deviation
         strip_mass=quartiles(measures[counted, 0])[1],
         valley_z=valley,
         n_modes=int(np.fmax(modes, 1)),
+        parted=parted,
     )
+
+
+def _weakness(worst_loss: Array | float, strip_mass: Array | float) -> Array:
+    """Low where every cluster comes back and every boundary lies in a gap."""
+    return np.log(worst_loss + INSTABILITY_FLOOR) + STRIP_WEIGHT * np.nan_to_num(strip_mass)
 
 
 def quartiles(values: Array) -> Array:

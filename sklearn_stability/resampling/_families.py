@@ -4,9 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logsumexp
 from sklearn.cluster import AgglomerativeClustering, KMeans, MiniBatchKMeans
-from sklearn.mixture import GaussianMixture
 
 from ..cluster._bregman import BregmanKMeans
 from ..cluster._kernel_kmeans import KernelKMeans
@@ -18,14 +16,11 @@ from ..utils._pipelines import last_step, steps_of, transform_through
 from ..utils._typing import Array, Estimator, Table
 from ..utils._warnings import warn
 from ._evaluation import Candidate
-from ._fitter import Fitter, OwnScores, Sample
+from ._fitter import BEST_QUARTER, Fitter, OwnScores, Sample
 from ._kmeans_fitter import KMeansFitter
+from ._mixture_fitter import CompiledMixtureFitter, MixtureFitter
 from ._working_set import WorkingSet
-from .limit._mixtures import mixture_scores
 
-# The share of the pairs among the best quarter of the fits. With one start, as few find the best
-# optimum of ten clusters.
-BEST_QUARTER = 1 / 19
 # A row keeps only its links to the other drawn rows. With fewer than this many on average, over a
 # tenth of the rows in a sample have none, and the clusters fall apart.
 FEWEST_LINKS = 3
@@ -45,22 +40,6 @@ class CentroidFitter(Fitter):
         power = 1 if isinstance(last, BregmanKMeans | KernelKMeans) else 2
         scores = -(np.asarray(transform_through(steps_of(model), X), dtype=np.float64) ** power)
         return OwnScores(scores, scores.max(axis=1), is_curved=isinstance(last, KernelKMeans))
-
-
-class MixtureFitter(Fitter):
-    judged_share = BEST_QUARTER
-
-    @classmethod
-    def handles(cls, estimator: Estimator | None) -> bool:
-        return isinstance(last_step(estimator), GaussianMixture)
-
-    def own_scores(self, model: Estimator, X: Table) -> OwnScores:
-        *head, (_, last) = steps_of(model)
-        log_densities = mixture_scores(last, transform_through(head, X))
-        # Between unequal covariances the margin is quadratic, and its long tails would hide the
-        # boundary. The root ranks the clusters as before, in standard deviations.
-        distances = np.sqrt(1 + log_densities.max() - log_densities)
-        return OwnScores(-distances, logsumexp(log_densities, axis=1), is_curved=True)
 
 
 class LinkageFitter(Fitter):
@@ -123,6 +102,7 @@ class LeidenFitter(SpectralFitter):
 FITTERS = [
     KMeansFitter,
     CentroidFitter,
+    CompiledMixtureFitter,
     MixtureFitter,
     LinkageFitter,
     SpectralFitter,

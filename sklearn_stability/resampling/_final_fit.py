@@ -8,7 +8,7 @@ import numpy as np
 from ..utils._fitting import Labeller
 from ..utils._labels import encode_clusters
 from ..utils._parallel import serial_worker
-from ..utils._pipelines import seed_parameters
+from ..utils._pipelines import last_step, seed_parameters
 from ..utils._typing import Array, Estimator
 from ..utils._validation import memory_limit
 from ..utils._warnings import Warned, held_warnings
@@ -68,7 +68,9 @@ def _attempts(engine: Engine, candidate: Candidate, typical: Array | None) -> It
         *fitter.kept_seeds
     }
     fits_in_memory = fitter.final_bytes(len(data)) <= memory_limit()
-    for rows in [None] if len(kept) == len(data) else [None, kept] if fits_in_memory else [kept]:
+    # Blank rows all get the same filling, and would pull a cluster towards it.
+    may_fit_all = fits_in_memory and not (len(working.blank) and typical is not None)
+    for rows in [None] if len(kept) == len(data) else [None, kept] if may_fit_all else [kept]:
         sample, hint = data if rows is None else data.take(rows), None
         if typical is not None:
             places = working.rows[working.kept]
@@ -86,4 +88,6 @@ def _attempts(engine: Engine, candidate: Candidate, typical: Array | None) -> It
                 labeller = Labeller.of(model, sample, labels)
                 if rows is not None:
                     labels = labeller.label(model, data.seen_from(rows))
+                    if hasattr(last_step(model), "labels_"):  # the rest are rows all the same
+                        last_step(model).labels_ = labels
             yield FinalFit(model, labeller, labels, rows, held)

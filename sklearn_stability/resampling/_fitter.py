@@ -36,6 +36,9 @@ MAX_UNSEEN_ROWS = 5000
 CLUSTERS_PER_PASS = 1024
 # Comparing fits is quadratic in the clusters. In a fit with more, the smallest count as noise.
 MAX_CLUSTERS = 500
+# The share of the pairs among the best quarter of the fits. With one start, as few find the best
+# optimum of ten clusters.
+BEST_QUARTER = 1 / 19
 MISCOUNTS = [f"the estimator returned {word} clusters than asked" for word in ("fewer", "more")]
 COUNTS_OF_ROWS = ("min_samples", "min_cluster_size", "max_cluster_size", "min_bin_freq")
 RADII = ("eps", "max_eps", "cluster_selection_epsilon")
@@ -97,6 +100,8 @@ class Fitter:
     judged_share = 1 / 4
     # Whether `fit_final` starts from its hint, so that another seed would change nothing.
     follows_hint = False
+    # Whether its clusters are ellipses, which must be made round for a silhouette.
+    is_elliptic = False
 
     def __init__(
         self, estimator: Estimator, param_name: str | None = None, kept_seeds: Collection[str] = ()

@@ -16,7 +16,7 @@ from ..cluster._points import Points
 from ..utils._dataset import Dataset
 from ..utils._distances import as_features
 from ..utils._fitting import features_of, fit_labels, fit_transform_through
-from ..utils._pipelines import preprocessing_of, seeded_clone, settings_key, steps_of
+from ..utils._pipelines import last_step, preprocessing_of, seeded_clone, settings_key, steps_of
 from ..utils._typing import Array, Estimator
 from ..utils._validation import check_memory
 from ._boundaries import boundaries
@@ -42,6 +42,18 @@ def fit_centres(rows: Rows, k_values: Array, seed: int, share_starts: bool = Tru
     return fit_path(rows, k_values, 1, share_starts, MAX_ITER, tol, seed)[0]
 
 
+def with_both_ends(ks: Array, n_rows: int) -> Array:
+    """The k, and one more at each end, so that each has a fit to split and one to merge."""
+    return np.union1d(ks, np.clip([ks[0] - 1, ks[-1] + 1], min(ks[0], 2), max(n_rows, ks[-1])))
+
+
+def prepares_once(estimator: Estimator) -> bool:
+    """Whether the working set's features can stand for the steps before the last."""
+    head = steps_of(estimator)[:-1]
+    is_whole = len(preprocessing_of(estimator)) == len(head)
+    return is_whole and all(hasattr(step, "transform") for _, step in head)
+
+
 class KMeansFitter(Fitter):
     """For `BregmanKMeans()`. Steps before it are fitted once, on the working set."""
 
@@ -63,12 +75,11 @@ class KMeansFitter(Fitter):
     def handles(cls, estimator: Estimator | None) -> bool:
         if estimator is None:
             return True
-        *head, (_, last) = steps_of(estimator)
-        if type(last) is not BregmanKMeans or len(preprocessing_of(estimator)) < len(head):
+        last = last_step(estimator)
+        if type(last) is not BregmanKMeans or not prepares_once(estimator):
             return False
         plain = BregmanKMeans(last.n_clusters, random_state=last.random_state)
-        is_plain = settings_key(last.get_params()) == settings_key(plain.get_params())
-        return is_plain and all(hasattr(step, "transform") for _, step in head)
+        return settings_key(last.get_params()) == settings_key(plain.get_params())
 
     def check_rows(self, rows: WorkingSet) -> None:
         if not rows.geometry.has_known_distance or getattr(rows.data.X, "ndim", 2) > 2:
@@ -99,9 +110,7 @@ class KMeansFitter(Fitter):
         return fits
 
     def _path(self, ks: Array, n_rows: int) -> Array:
-        """The k, and one more at each end, so that each has a fit to split and one to merge."""
-        ends = np.clip([ks[0] - 1, ks[-1] + 1], min(ks[0], 2), max(n_rows, ks[-1]))
-        return np.union1d(ks, ends) if self.share_starts else ks
+        return with_both_ends(ks, n_rows) if self.share_starts else ks
 
     def _by_centres(
         self, rows: WorkingSet, seen: Array, unseen: Array, seed: int, ks: Array, fits: SampleFits

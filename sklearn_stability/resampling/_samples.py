@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..utils._labels import encode_labels
-from ..utils._typing import Array
+from ..utils._labels import aligned, encode_labels
+from ..utils._typing import Array, Table
 from ..utils._validation import check_count, check_option
 
 # Each scheme, with the number of samples that must fit side by side.
@@ -38,11 +38,11 @@ def check_resamples(n_resamples: Any) -> int | None:
     return check_count(n_resamples, "n_resamples", minimum=2)
 
 
-def check_groups(groups: ArrayLike | None, n_rows: int) -> Array | None:
+def check_groups(groups: ArrayLike | None, n_rows: int, X: Table = None) -> Array | None:
     """Each row's group, as an integer."""
     if groups is None:
         return None
-    codes = encode_labels(groups, "groups")
+    codes = encode_labels(aligned(groups, X, "groups"), "groups")
     if len(codes) != n_rows:
         raise ValueError(f"groups must have one entry for each of {n_rows} rows; got {len(codes)}.")
     return codes

@@ -1,13 +1,17 @@
 """The observations on which candidates are fitted and measured."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.utils.extmath import row_norms
 
+from ..cluster._mixture import Standardised, standardised
 from ..utils._dataset import Dataset
-from ..utils._distances import PRECOMPUTED, Metric, comparable_rows, placed_rows
+from ..utils._distances import AFFINITIES, PRECOMPUTED, Metric, comparable_rows, placed_rows
 from ..utils._equal_rows import canonical, fingerprints, first_of_each
+from ..utils._filled import filled_cells
 from ..utils._fitting import fit_transform_through
 from ..utils._pipelines import last_step, metric_of, preprocessing_of
 from ..utils._typing import Array, Estimator, Matrix
@@ -41,7 +45,7 @@ class WorkingSet:
     behind them, copies included, and `observation_of` says which each belongs to. Outliers are
     labelled, but only the observations `kept` count. `effective_weight` says for how many
     independent rows each one stands. With `classes`, rows of the rare ones are added, and
-    `is_added` marks those.
+    `is_added` marks those. `blank` lists the drawn rows that were left out for saying too little.
     """
 
     def __init__(
@@ -64,7 +68,14 @@ class WorkingSet:
             features = fit_transform_through(preprocessing_of(estimator), some)
         features, placed = placed_rows(last_step(estimator), features)
         features, metric = comparable_rows(features, metric_of(estimator))
-        self.drawn, weight = drawn[placed], weight[placed]
+        drawn, weight, is_filled = drawn[placed], weight[placed], filled_cells(features)
+        is_blank = _blank_rows(features, metric, is_filled)
+        self.has_filled, self.blank = is_filled is not None, drawn[is_blank]
+        self.drawn, weight = drawn[~is_blank], weight[~is_blank]
+        if len(self.blank):
+            features = (
+                features[~is_blank][:, ~is_blank] if metric in PRECOMPUTED else features[~is_blank]
+            )
         self.n_threads = 1 if features.size < MIN_CELLS_FOR_THREADS else n_threads
 
         def geometry_of(index: Array) -> Geometry:
@@ -102,11 +113,27 @@ class WorkingSet:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @cached_property
+    def standardised(self) -> Standardised:
+        """Dense features as a mixture takes them. Outliers have no say in the units."""
+        return standardised(self.geometry.features.astype(np.float64), self.weight * self.is_kept)
+
     def counted(self, labels: Array) -> Array:
         """The mask of the observations that count: a cluster with many outliers keeps those too."""
         codes = labels.astype(np.intp) + 1
         is_outlying = np.bincount(codes, ~self.is_kept) > THIN_SHARE * np.bincount(codes)
         return self.is_kept | (is_outlying[codes] & (labels >= 0))
+
+
+def _blank_rows(features: Matrix, metric: Metric, is_filled: Array | None) -> Array:
+    """Rows of which most was filled in, and nodes without links, unless most rows are such."""
+    is_blank = np.zeros(features.shape[0], dtype=bool)
+    if is_filled is not None:
+        is_blank = is_filled.mean(axis=1) > 1 / 2
+    elif metric == AFFINITIES and sparse.issparse(features):
+        links = features != 0
+        is_blank = np.asarray((links + links.T).sum(axis=1)).ravel() <= links.diagonal()
+    return is_blank & (is_blank.mean() < 0.9)
 
 
 def _is_line(X: Matrix) -> bool:

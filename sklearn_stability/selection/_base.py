@@ -1,12 +1,13 @@
-"""What the selector and the search share: delivering a choice, and labelling new rows with it."""
+"""The one `fit` of the selector and the search, and labelling new rows with its choice."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import get_config
-from sklearn.base import ClusterMixin, MetaEstimatorMixin
+from sklearn.base import ClusterMixin, MetaEstimatorMixin, TransformerMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
@@ -14,41 +15,50 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..cluster._bregman import BregmanKMeans
 from ..resampling._comparison import sample_stability
+from ..resampling._engine import Plan, planned
 from ..resampling._evaluation import Evaluation
 from ..resampling._families import fitter_for
-from ..resampling._geometry import Members
-from ..resampling._samples import at_most
-from ..resampling._working_set import WorkingSet
-from ..significance._wording import REASONS
-from ..utils._dataset import check_has_columns, naming_columns
+from ..resampling._samples import at_most, check_groups
+from ..utils._dataset import Dataset, check_has_columns, make_dataset, naming_columns
 from ..utils._distances import PRECOMPUTED, as_precomputed
 from ..utils._fitting import fit_labels
 from ..utils._labels import encode_clusters, order_by_size
-from ..utils._pipelines import handed_to, metric_of, preprocessing_of, steps_of
+from ..utils._parallel import serial_blas
+from ..utils._pipelines import handed_to, metric_of, steps_of
 from ..utils._scoring import held_out_rows, mutual_information, weighted_table
 from ..utils._storage import StoredEstimator
 from ..utils._summary import Report, Summary
 from ..utils._typing import Array, Estimator, Seed, Table
-from ._choice import Choice, Decision
-from ._ranking import row_support
+from ..utils._validation import all_or_nothing, check_real
+from ..utils._warnings import held_warnings, warn_once_each
+from ._candidates import Proposal
+from ._choice import Decision, Refit, decide, refit, results_table
+from ._columns import driver_of, known_share
+from ._ranking import put_first, row_support
+from ._trials import Trial, Trials
+from ._wording import advice_on, finding_and_reason, methods_of, warn_of
+
+Chooser = TypeVar("Chooser", bound="BaseStabilitySearch")
 
 # The labels of the samples' fits are kept for this many rows. `ConsensusDisplay` shows no more.
 MAX_ROWS_KEPT = 1000
-# A column drives a split if it holds this share of the variance between the clusters. Even among
-# two columns, a split in a random direction reaches that less than half of the time.
-DRIVING_SHARE = 0.9
+VERDICTS = {"separated": "clusters", "too_few": "range_too_small"}
 
 
 def winner_has(method: str) -> Callable[[Any], bool]:
     """Whether the best estimator has a method, or before `fit`, the estimator."""
-    return lambda self: hasattr(getattr(self, "best_estimator_", self._template()), method)
+    return lambda self: hasattr(vars(self).get("best_estimator_", self._template()), method)
 
 
-class BaseStabilitySearch(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
-    """An estimator that tries candidates on samples, and fits the best on all rows."""
+class BaseStabilitySearch(TransformerMixin, MetaEstimatorMixin, ClusterMixin, StoredEstimator):
+    """An estimator that tries candidates on samples, and fits the best on all rows.
+
+    A subclass proposes the candidates, and says by what the user knows each.
+    """
 
     # With metadata routing, a Pipeline passes `score` a weight even when the user gave none.
     __metadata_request__score: ClassVar = {"sample_weight": True}
+    __metadata_request__fit: ClassVar = {"sample_weight": True}
 
     estimator: Estimator | None
     n_resamples: int | str
@@ -56,7 +66,83 @@ class BaseStabilitySearch(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
     n_jobs: int | None
     random_state: Seed
     verbose: int
-    structure_: str
+    min_cluster_share: float | None
+    sampling = "subsample"
+
+    @all_or_nothing
+    @serial_blas()
+    def fit(
+        self: Chooser,
+        X: Table,
+        y: Any = None,
+        *,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        **params: Any,
+    ) -> Chooser:
+        """Weigh the candidates, and fit the best on all rows.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Whatever the clusterer takes, including a square precomputed matrix.
+        y : array-like of shape (n_samples,), default=None
+            Passed on to the clusterer, which normally ignores it.
+        groups : array-like of shape (n_samples,), default=None
+            Rows of one group, such as the visits of one patient, are drawn together.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weight of each row, in the clusterer's fits and in the evidence.
+        **params : dict
+            Passed to the clusterer's `fit`. Values with one entry per row follow their rows.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        template = self._template()
+        params |= {} if sample_weight is None else {"sample_weight": sample_weight}
+        with held_warnings():  # each family will check X for itself
+            data = make_dataset(template, X)
+        validate_data(self, X, skip_check_array=True)
+        settings = self.n_resamples, self.sample_size, self.sampling, self.n_jobs
+        with (
+            naming_columns(template, X),
+            planned(*settings, self.random_state, self.verbose) as plan,
+        ):
+            proposal = replace(self._propose(data, plan), least_share=self._least_share())
+            plan = replace(plan, is_large=not all(one.is_counted for one in proposal.families))
+            field = Trials(
+                proposal,
+                plan,
+                lambda model: make_dataset(model, X, y, self._route(params, model)),
+                check_groups(groups, len(data), X),
+            )
+            try:
+                trials = field.run()
+                self._keep(field, trials, decide(trials, proposal))
+            finally:
+                warn_once_each(field.warnings())
+        return self
+
+    def fit_predict(self, X: Table, y: Any = None, **params: Any) -> Array:
+        """Fit, and return `labels_`.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            As in `fit`.
+        y : array-like of shape (n_samples,), default=None
+            As in `fit`.
+        **params : dict
+            As in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The cluster of each row.
+        """
+        return self.fit(X, y, **params).labels_
 
     def predict(self, X: Table, **params: Any) -> Array:
         """Label rows with the chosen clustering.
@@ -71,9 +157,12 @@ class BaseStabilitySearch(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
         Returns
         -------
         ndarray of shape (n_samples,)
-            The cluster of each row.
+            The cluster of each row. If the clusterer has no `predict`, it is the label of the
+            nearest training row, which may be -1 for noise.
         """
         X = self._check_new_rows(X)
+        if self.best_estimator_ is None or self._labeller is None:
+            return np.zeros(X.shape[0] if hasattr(X, "shape") else len(X), dtype=np.intp)
         with naming_columns(self.best_estimator_, X):
             return self._labeller.label(self.best_estimator_, X, **params)
 
@@ -94,6 +183,51 @@ class BaseStabilitySearch(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
         X = self._check_new_rows(X)
         found = self.best_estimator_.predict_proba(handed_to(self.best_estimator_, X))
         return found if self.n_clusters_ > 1 else np.ones((len(found), 1))
+
+    def transform(self, X: Table) -> Any:
+        """Call `transform` of the best estimator, if it has one.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            New rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features_out)
+            For k-means, the squared distance to each centre.
+        """
+        X = self._check_new_rows(X)
+        return self.best_estimator_.transform(handed_to(self.best_estimator_, X))
+
+    @available_if(winner_has("get_feature_names_out"))
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        """Name the columns of `transform`.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Only checked against the names seen in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_features_out,)
+            The best estimator's names.
+        """
+        check_is_fitted(self)
+        return self.best_estimator_.get_feature_names_out(input_features)
+
+    def methods(self) -> Summary:
+        """Say how the result was reached, for the methods section of a paper.
+
+        Returns
+        -------
+        str
+            The choice, each test with its hypothesis and the source of its p-value, the seed and
+            the version.
+        """
+        check_is_fitted(self)
+        return Summary(self._methods)
 
     def summary(self) -> Summary:
         """Describe the result in a few sentences and a table.
@@ -129,9 +263,9 @@ class BaseStabilitySearch(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
             fitted on X. It is 0 for one cluster, and at most log(k).
         """
         check_is_fitted(self)
-        data, weight = held_out_rows(self.best_estimator_, X, sample_weight)
+        data, weight = held_out_rows(self._model(), X, sample_weight)
         labels = self.predict(data.X)
-        if self.n_clusters_ == 1:
+        if self.n_clusters_ == 1 or self._labeller is None:
             return 0.0
         # Without an estimator, a search's winner need not be the default k-means.
         best = self.best_estimator_
@@ -149,40 +283,88 @@ class BaseStabilitySearch(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
         MetadataRouter
             The routing of this estimator.
         """
-        mapping = MethodMapping().add(caller="fit", callee="fit")
+        mapping = MethodMapping()
+        for caller in "fit", "fit_predict", "fit_transform":
+            mapping.add(caller=caller, callee="fit")
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
         return router.add(estimator=self._template(), method_mapping=mapping)
 
-    def _deliver(self, choice: Choice, decision: Decision, at: int, as_one: bool = False) -> None:
-        """Set the attributes that describe the candidate `at`, or with `as_one` one cluster."""
-        engine, final = choice.engines[at], choice.final(at)
-        rows, labels, chosen = engine.rows, final.labels, choice.as_delivered(at)
-        if as_one:
-            labels, chosen = np.zeros(len(labels), dtype=np.intp), Evaluation.of_one_cluster(rows)
-        self.structure_, self.verdict_ = decision.structure, decision.verdict
-        self.reason_, self.best_estimator_, self.labels_ = (
-            REASONS[decision.reason],
-            final.model,
-            labels,
-        )
-        self._labeller, self._fitted_rows = final.labeller, final.rows
-        self.n_clusters_, self.sample_size_ = chosen.n_clusters, engine.sample_size
-        self.n_resamples_ = (
-            max(one.n_resamples for one in choice.evaluations) or engine.plan.rounds[0]
-        )
-        self.strays_ = rows.drawn[~rows.is_kept[rows.observation_of]]
-        self.driver_ = driving_column(rows, chosen.labels, engine.data.X)
+    def _propose(self, data: Dataset, plan: Plan) -> Proposal:
+        raise NotImplementedError
 
-        codes, self.cluster_stability_ = encode_clusters(labels), chosen.cluster_stability
-        self.sample_stability_ = sample_stability(codes, chosen.fits, rows, engine.extension)
-        self.sample_confidence_ = self.sample_stability_ * row_support(
-            codes, choice.labels, choice.scores.score, at
+    def _name_candidates(self, field: Trials, trials: list[Trial]) -> None:
+        """Put into `results_` and `dropped_` what the user knows each candidate by."""
+        raise NotImplementedError
+
+    def _apply_rule(self, results: dict[str, Array], order: Array) -> Array:
+        """The order, with the candidate to deliver first."""
+        return order
+
+    def _keep(self, field: Trials, trials: list[Trial], decision: Decision) -> None:
+        """Set the attributes. Without clusters, the choice is a candidate that makes one."""
+        verdict, winner = decision.verdict, decision.winner
+        is_none = verdict.structure == "none"
+        self.structure_, self.p_value_ = verdict.structure, verdict.p_value
+        self.cloud_p_value_ = verdict.cloud_p_value
+        self.verdict_ = "no_clusters" if is_none else VERDICTS.get(decision.reason, "ambiguous")
+        self._finding, self.reason_ = finding_and_reason(decision, field.params)
+        self._methods, self._advice = (
+            methods_of(field, trials, decision),
+            advice_on(field, decision),
+        )
+
+        is_one = is_none and field.proposal.allows_one
+        wholes = [at for at, one in enumerate(trials) if not one.merit.evaluation.labels.any()]
+        order = put_first(decision.order, wholes[:1] if is_one else [])
+        self.results_ = results_table(trials, decision, order)
+        order = self._apply_rule(self.results_, order)
+        self.results_["rank"], at = np.argsort(order) + 1, int(order[0])
+        chosen = None
+        if wholes or not is_one:
+            chosen = winner if winner and winner.at == at else refit(trials, at)
+            field.warned += chosen.final.warned
+        self.best_params_ = field.params[trials[at].place] if chosen else None
+        self.best_index_ = at if chosen else None
+        self.best_score_ = float(decision.score[at]) if chosen else np.nan
+        self._keep_choice(trials, chosen, decision)
+        self._name_candidates(field, trials)
+        warn_of(field, trials, decision, self.n_clusters_)
+
+    def _keep_choice(self, trials: list[Trial], chosen: Refit | None, decision: Decision) -> None:
+        """The attributes that describe the delivered clusters."""
+        engine = trials[chosen.at if chosen else 0].series.engine
+        rows, data, final = engine.rows, engine.data, chosen.final if chosen else None
+        one = chosen.evaluation if chosen else Evaluation.of_one_cluster(rows)
+        self.best_estimator_: Estimator = final.model if final else None
+        self._labeller = final.labeller if final else None
+        self.labels_ = final.labels if final else np.zeros(len(data), dtype=np.intp)
+        self._fitted_rows = final.rows if final else None
+        self.n_clusters_, self.sample_size_ = one.n_clusters, engine.sample_size
+        most_samples = max(trial.merit.evaluation.n_resamples for trial in trials)
+        self.n_resamples_ = most_samples or engine.plan.rounds[0]
+        self.strays_ = np.union1d(rows.drawn[~rows.is_kept[rows.observation_of]], rows.blank)
+        self.driver_ = driver_of(one, [trial.merit.evaluation for trial in trials], data.X)
+
+        codes, self.cluster_stability_ = encode_clusters(self.labels_), one.cluster_stability
+        self.sample_stability_ = sample_stability(codes, one.fits, rows, engine.extension)
+        qualities = np.array([trial.merit.quality for trial in trials])
+        support = row_support(codes, decision.labels, qualities, chosen.at if chosen else -1)
+        self.sample_confidence_ = (
+            self.sample_stability_ * support * known_share(rows, one.labels, data.X)
         )
         shown = at_most(np.arange(len(rows.drawn)), MAX_ROWS_KEPT, 0)
-        self.resample_rows_ = rows.drawn[shown]
-        self.resample_labels_ = chosen.fits[:, rows.observation_of[shown]]
-        self._candidate_labels = choice.labels
-        self._candidate_stability = list(map(_stability_by_size, choice.evaluations))
+        self._shown_rows, self._candidate_labels = rows.drawn[shown], decision.labels
+        self._shown_fits = {one.n_clusters: one.fits[:, rows.observation_of[shown]]}
+        self._candidate_stability = [_stability_by_size(trial.merit.evaluation) for trial in trials]
+
+    def _least_share(self) -> float:
+        share = self.min_cluster_share
+        if share is not None and check_real(share, "min_cluster_share") > 0.5:
+            raise ValueError(f"min_cluster_share must be a share of at most 0.5; got {share!r}.")
+        return float(share or 0)
+
+    def _model(self) -> Estimator:
+        return self._template() if self.best_estimator_ is None else self.best_estimator_
 
     def _report(self) -> Report:
         raise NotImplementedError
@@ -210,11 +392,11 @@ class BaseStabilitySearch(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
 
     def _check_new_rows(self, X: Table) -> Table:
         check_is_fitted(self)
-        if metric_of(self.best_estimator_) in PRECOMPUTED:
+        if (metric := metric_of(self._model())) in PRECOMPUTED:
             X = validate_data(self, X, accept_sparse="csr", ensure_all_finite=False, reset=False)
-            X = as_precomputed(X, metric_of(self.best_estimator_))
+            X = as_precomputed(X, metric)
             return X if self._fitted_rows is None else X[:, self._fitted_rows]
-        check_has_columns(self.best_estimator_, X)
+        check_has_columns(self._model(), X)
         return validate_data(self, X, skip_check_array=True, reset=False)
 
     def __sklearn_tags__(self) -> Tags:
@@ -227,35 +409,23 @@ class BaseStabilitySearch(MetaEstimatorMixin, ClusterMixin, StoredEstimator):
         return tags
 
 
+# TransformerMixin wraps these two while a class is made, which would erase a decorator.
+for _name in ("transform", "fit_transform"):
+    _method = getattr(BaseStabilitySearch, _name)
+    setattr(BaseStabilitySearch, _name, available_if(winner_has("transform"))(_method))
+
+
+def resampled_labels(chooser: BaseStabilitySearch, k: int) -> tuple[Array, Array]:
+    """The positions of some rows, and the labels that the samples' fits at k give to them."""
+    kept = [count for count, fits in chooser._shown_fits.items() if fits.size]
+    if k not in kept:
+        where = f"only for k in {sorted(kept)}" if kept else "for no k, so fit it again"
+        raise ValueError(f"The estimator has kept its samples' fits {where}; got k={k!r}.")
+    return chooser._shown_rows, chooser._shown_fits[k]
+
+
 def _stability_by_size(one: Evaluation) -> Array:
-    """The stability of its clusters, in the order in which `Choice.labels` numbers them."""
+    """The stability of its clusters, in the order of falling size."""
     is_member = one.labels >= 0
     weight = one.rows.weight[is_member]
     return one.cluster_stability[order_by_size(one.labels[is_member], one.n_clusters, weight)]
-
-
-def driving_column(rows: WorkingSet, labels: Array, X: Table) -> str | None:
-    """Its name in words, or None. Indicators such as "housing=rent" count for their one column."""
-    geometry, kept, n_columns = rows.geometry, rows.kept, rows.geometry.features.shape[1]
-    if geometry.points is None or n_columns < 2 or labels[kept].max() < 1:
-        return None
-    labels, weight = labels[kept].astype(int), rows.weight[kept]
-    means = Members(labels, kept, rows.weight).means(geometry.coordinates)
-    mass = np.bincount(labels[labels >= 0], weight[labels >= 0])
-    between = mass @ np.square(means - mass @ means / mass.sum())
-    columns, names, where = geometry.points.columns, getattr(X, "columns", None), ""
-    try:
-        for _, step in preprocessing_of(rows.estimator):
-            names = step.get_feature_names_out(names)
-    except (AttributeError, ValueError):  # not every step can name its columns
-        names, where = None, " after the preprocessing"
-    sources = np.arange(n_columns)[columns]
-    if names is not None:
-        sources = np.array(
-            [repr(str(name).partition("=")[0]) for name in np.asarray(names)[columns]]
-        )
-    sources, source_of = np.unique(sources, return_inverse=True)
-    of_sources = np.bincount(source_of, between)
-    if not of_sources.max() > DRIVING_SHARE * of_sources.sum():
-        return None
-    return f"column {sources[of_sources.argmax()]}{where}"

@@ -1,20 +1,20 @@
-"""From a grid to families: candidates that differ only in numbers set on their last step."""
+"""What a selector or a search proposes: families of candidates, and limits on which may win."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
 from ..cluster._bregman import BregmanKMeans
+from ..cluster._mixture import NormalMixture
 from ..cluster.spectral._clustering import NormalizedSpectralClustering
-from ..resampling._engine import Engine, Plan
-from ..resampling._evaluation import Candidate
-from ..resampling._families import fitter_for
-from ..resampling._fitter import radius_factor
+from ..resampling._evaluation import Candidate, Evaluation
+from ..resampling._fitter import Fitter, radius_factor
 from ..resampling._working_set import WorkingSet
 from ..utils._dataset import Dataset
 from ..utils._distances import in_own_units
@@ -23,28 +23,28 @@ from ..utils._pipelines import (
     fixed_count,
     last_step,
     metric_of,
-    preprocessing_of,
     seed_parameters,
     settings_key,
     steps_of,
 )
 from ..utils._typing import Array, Estimator
-from ..utils._warnings import Warned, held_warnings, warn
-from ._choice import Choice
-from ._k_range import WIDEST_K, k_up_to
-from ._rounds import Rounds, Series
+from ..utils._warnings import listed
+from ._k_range import USUAL_LARGEST_K, WIDEST_K
 
+USE_THE_SEARCH = "To choose any other parameter, use StabilitySearch."
 # The parameters that get a grid from the data, in the order in which they are looked for.
 TUNED = ("min_cluster_size", "eps", "resolution")
 N_SETTINGS = 9
+MOST_COLUMNS, ROWS_PER_COLUMN = 50, 2
 
 
 @dataclass
 class Family:
-    """`estimator` is None for the default k-means. `kept_seeds` are those that the grid sets.
+    """Candidates that differ only in numbers set on their last step.
 
-    `members` maps places in the grid to what each sets on the estimator. Without members the data
-    decides which are tried, and `params` names the family.
+    `estimator` is None for the default k-means, and `kept_seeds` are those that a grid sets.
+    `members` maps places among all candidates to what each sets on the estimator. Without members
+    the data decides which are tried, up to `most_clusters`, and `params` names the family.
     """
 
     estimator: Estimator | None
@@ -52,16 +52,76 @@ class Family:
     members: dict[int, Candidate] = field(default_factory=dict)
     params: Candidate = field(default_factory=dict)
     kept_seeds: tuple[str, ...] = ()
+    param_name: str | None = None
+    most_clusters: int = WIDEST_K
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """`params` are the candidates that the user listed. `failure` is said if none can be fitted."""
+
+    families: list[Family]
+    params: list[Candidate]
+    count_range: tuple[int, int] | None = None
+    least_share: float = 0.0
+    failure: str = "No candidate can be fitted: {}"
+
+    @property
+    def reach(self) -> tuple[int, int]:
+        """The k that an open range may try."""
+        return self.count_range or (1, WIDEST_K)
+
+    @property
+    def is_unlimited(self) -> bool:
+        return self.count_range is None and not self.least_share
+
+    @property
+    def allows_one(self) -> bool:
+        """Whether one cluster is an answer. It is not if the user's range of k leaves out 1."""
+        return self.reach[0] == 1 and any(
+            not (family.is_counted and family.members)
+            or any(1 in own.values() for own in family.members.values())
+            for family in self.families
+        )
+
+    def allows(self, one: Evaluation) -> bool:
+        """Whether these clusters may win."""
+        least, most = self.count_range or (0, np.inf)
+        return least <= one.n_clusters <= most and one.shares.min(initial=1) >= self.least_share
+
+    def describe_limits(self, counts: Array) -> str:
+        """Why no candidate may win."""
+        least, most = self.count_range or (0, np.inf)
+        if ((least <= counts) & (counts <= most)).any():
+            return f"Every candidate has a cluster below min_cluster_share={self.least_share}."
+        return (
+            f"No candidate is within n_clusters_range={self.count_range}: they have "
+            f"{listed(np.unique(counts))} clusters."
+        )
+
+
+def default_families(data: Dataset) -> list[Family]:
+    """K-means, the mixtures that a sample has rows enough for, and spectral clustering.
+
+    The simpler comes first, and wins a tie.
+    """
+    n_rows, n_columns = min(len(data) // 2, Fitter.sample_cap), max(np.shape(data.X)[-1], 1)
+    is_narrow = n_columns <= MOST_COLUMNS and not sparse.issparse(data.X)
+    room = n_rows // (ROWS_PER_COLUMN * n_columns) if is_narrow else 0
+    others = [
+        (NormalMixture(), USUAL_LARGEST_K * (room > 0)),
+        (NormalMixture(covariance_type="full"), min(room, USUAL_LARGEST_K)),
+        (NormalizedSpectralClustering(), WIDEST_K),
+    ]
+    return [Family(None, params={"estimator": BregmanKMeans()})] + [
+        Family(model, params={"estimator": clone(model)}, most_clusters=most)
+        for model, most in others
+        if most > 1
+    ]
 
 
 def families_of(estimator: Estimator | None, grid: Any) -> tuple[list[Candidate], list[Family]]:
     """The candidates of the grid, and their families, in the order of their first members."""
-    if estimator is None and grid is None:  # the simpler clusterer comes first, and wins a tie
-        spectral = NormalizedSpectralClustering()
-        return [], [
-            Family(None, params={"estimator": BregmanKMeans()}),
-            Family(spectral, params={"estimator": clone(spectral)}),
-        ]
     base = BregmanKMeans() if estimator is None else estimator
     if grid is None and (fixed_count(base) or tuned_parameter(base)):
         return [], [Family(base, bool(fixed_count(base)))]
@@ -117,84 +177,3 @@ def _varied_within_family(model: Estimator, params: Candidate) -> Candidate:
     prefix = steps_of(model)[-1][0]
     names = {prefix + name for name in last_step(model).get_params(deep=False)}
     return {name: v for name, v in params.items() if name in names and isinstance(v, Real)}
-
-
-@dataclass(frozen=True)
-class Tried:
-    """`params` has every candidate. Those in `choice` stand at `places`, and the rest failed."""
-
-    params: list[Candidate]
-    choice: Choice
-    places: Array
-    dropped: dict[int, str]
-    warned: list[Warned]
-
-
-def try_families(
-    grid: list[Candidate],
-    families: list[Family],
-    plan: Plan,
-    data_for: Callable[[Estimator], Dataset],
-    groups: Array | None,
-    reach: tuple[int, int] | None,
-) -> Tried:
-    """Families that see the same features share one working set."""
-    params, dropped, errors = list(grid), dict[int, str](), list[Exception]()
-    working_sets, done = dict[Hashable, WorkingSet](), list[Series]()
-    entries, warned = dict[int, tuple[Series, int]](), list[Warned]()
-    for family in families:
-        fitter = fitter_for(family.estimator, kept_seeds=family.kept_seeds)
-        try:
-            with held_warnings() as held:
-                data = data_for(fitter.estimator)
-            warned += [one for one in held if one not in warned]
-            key = _same_rows(
-                fitter.estimator, data, min(plan.working_size(fitter, data), len(data))
-            )
-            if key not in working_sets:
-                working_sets[key] = plan.working_set(fitter, data, groups)
-            series = _evaluate(family, Engine(fitter, data, working_sets[key], plan), reach, done)
-        except Exception as error:
-            errors.append(error)
-            dropped |= dict.fromkeys(family.members, f"{type(error).__name__}: {error}")
-            if not family.members and done:
-                warn(f"{type(fitter.estimator).__name__} was not compared: {error}")
-            continue
-        done.append(series)
-        members = family.members or dict(enumerate(series.candidates, len(params)))
-        params += [] if family.members else [family.params | own for own in series.candidates]
-        for place, own in members.items():
-            if own in series.candidates:
-                entries[place] = series, series.candidates.index(own)
-            else:
-                dropped[place] = next(why for other, why in series.dropped if other == own)
-    if not entries:
-        raise errors[0] if errors else ValueError(f"No candidate can be fitted: {dropped[0]}")
-    places = np.array(sorted(entries))
-    choice = Choice([entries[place] for place in places])
-    return Tried(params, choice, places, dict(sorted(dropped.items())), warned)
-
-
-def _evaluate(
-    family: Family, engine: Engine, reach: tuple[int, int] | None, done: list[Series]
-) -> Series:
-    rounds, members = Rounds(engine, for_vote=True), list(family.members.values())
-    if not family.is_counted:
-        settings = members or grid_from_data(engine.fitter.estimator, engine.rows, len(engine.data))
-        return rounds.over_settings(list({repr(own): own for own in settings}.values()))
-    if members:
-        # Counting the modes once is enough to tell that the grid's k are too small.
-        return rounds.over_k(np.unique(engine.fitter.counts(members)), count=not done)
-    if not done:
-        return rounds.over_k(None, reach or (1, WIDEST_K))
-    # The range that the first family found serves the second, in its coarse steps.
-    k_values = done[0].engine.fitter.counts(done[0].candidates)
-    is_step = np.isin(k_values, [*k_up_to(k_values[-1]), k_values[done[0].scores.score.argmax()]])
-    return rounds.over_k(k_values[is_step], count=False)
-
-
-def _same_rows(model: Estimator, data: Dataset, size: int) -> Hashable:
-    """A key that is equal for candidates that can share one working set."""
-    steps = [step for _, step in preprocessing_of(model)]
-    names = data.weight_name, tuple(data.params), settings_key(data.tied)
-    return settings_key(steps), repr(metric_of(model)), names, size

@@ -1,197 +1,183 @@
-"""From evaluated candidates to a delivered one, whose own labels the finding is about."""
+"""From evaluated candidates to the decision: rank them, refit the winner, and judge its labels."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
-from numbers import Real
 
 import numpy as np
 
 from ..resampling._evaluation import Evaluation
 from ..resampling._final_fit import FinalFit, fit_final
-from ..significance._plain_cloud import OneModeTest
-from ..significance._verdict import SIGNIFICANT, Verdict
+from ..significance._splits import SIGNIFICANT, corrected, splits_between
+from ..significance._verdict import COMES_BACK, Verdict, is_separating, judge
 from ..utils._labels import by_size, encode_clusters
 from ..utils._typing import Array
-from ..utils._warnings import warn_once_each
-from ._ranking import CLOSE, Scores, distinct_levels, leaders
-from ._rounds import Series
+from ._candidates import Proposal
+from ._ranking import CLOSE, put_first, ranked, votes
+from ._trials import Trial
 
-# The fewest references with which each of the N_LEVELS finalists can reach its share of the level.
-N_REFERENCES = 59
-RULES = ("graded", "cliff", "min_instability")
-# Groupings differ if one has this many times the clusters of the other. The best three such are
-# as good as the best three of any kind.
-N_LEVELS, LEVEL_RATIO = 3, 1.25
 # This only words the advice on a grid: a cluster with less than this share of the rows is a crumb.
 CRUMB = 0.05
+# The reasons that blame the candidates, and not the data, for finding nothing.
+UNTESTED = ("untested", "all_one", "all_crumbs", "too_small")
+MEASURES = (
+    *("n_clusters", "noise_share", "smallest_cluster", "n_resamples", "stability", "instability"),
+    *("instability_se", "worst_cluster_instability", "silhouette", "valley_z", "n_modes"),
+    *("strip_mass", "link_ratio"),
+)
 
 
-class Choice:
-    """Candidates of one or more series. Each entry is a series, and a place in it."""
+@dataclass(frozen=True)
+class Refit:
+    """A trial's fit on all rows, and its evaluation with the labels of that fit."""
 
-    def __init__(self, entries: Sequence[tuple[Series, int]]) -> None:
-        self.engines = [one.engine for one, _ in entries]
-        self.candidates = [one.candidates[at] for one, at in entries]
-        self.evaluations = [one.evaluations[at] for one, at in entries]
-        self.scores = Scores(
-            *np.transpose([[column[at] for column in one.scores] for one, at in entries])
-        )
-        lasts = {at: one for at, (one, own) in enumerate(entries) if own == len(one.candidates) - 1}
-        self._outnumbered = [at for at, one in lasts.items() if one.is_outnumbered]
-        self._beaten = [at for at, one in lasts.items() if one.is_beaten]
-        tests = {one.rows: OneModeTest(one.rows, one.plan.seed) for one in self.engines}
-        self.verdicts = [Verdict(one, tests[one.rows], N_REFERENCES) for one in self.evaluations]
-        self._finals: dict[int, FinalFit] = {}
-
-    @cached_property
-    def labels(self) -> Array:
-        """Each candidate's labels for all rows, numbered by falling size."""
-        kind = np.result_type(*(one.labels for one in self.evaluations))
-        table = np.zeros((len(self.evaluations), len(self.engines[0].data)), dtype=kind)
-        for at, (engine, one) in enumerate(zip(self.engines, self.evaluations, strict=True)):
-            if one.labels.any():
-                table[at] = engine.extension(by_size(one.labels, one.rows.weight))
-        return table
-
-    def decide(self, ranking: Array, may_win: Array | bool = True) -> "Decision":
-        """Decide, fit the winner on all rows, and decide again on the labels that it then gives."""
-        scores, is_open = self.scores.score * may_win, bool(np.all(may_win))
-        limits = (self._outnumbered, self._beaten) if is_open else ()
-        while True:
-            decision = decide(self.verdicts, scores, ranking, *limits)
-            best = int(decision.order[0])
-            if decision.structure == "none" or best in self._finals:
-                return decision
-            delivered = self.as_delivered(best)
-            if (
-                not np.array_equal(
-                    by_size(delivered.labels), by_size(self.evaluations[best].labels)
-                )
-                or delivered.n_clusters != self.evaluations[best].n_clusters
-            ):
-                self.verdicts[best] = replace(self.verdicts[best], evaluation=delivered)
-
-    def final(self, at: int) -> FinalFit:
-        """A candidate fitted on all rows."""
-        if at not in self._finals:
-            self._finals[at] = fit_final(
-                self.engines[at], self.candidates[at], self.evaluations[at]
-            )
-        return self._finals[at]
-
-    def as_delivered(self, at: int) -> Evaluation:
-        """Its evaluation, with the labels of that fit."""
-        one, codes = self.evaluations[at], encode_clusters(self.final(at).labels)
-        return replace(one, labels=codes[one.rows.rows], least_clusters=int(codes.max()) + 1)
-
-    @contextmanager
-    def warning_once(self) -> Iterator[None]:
-        """At the end, give each kind of warning from the candidates' fits once."""
-        try:
-            yield
-        finally:
-            held = [one for final in self._finals.values() for one in final.warned]
-            for engine, candidate in zip(self.engines, self.candidates, strict=True):
-                held += engine.fits_of(candidate).warned
-            warn_once_each(held)
-
-    def columns(self, *names: str) -> dict[str, Array]:
-        """Measures of each candidate, with its evidence and whether it is separated."""
-        judged = [verdict.evaluation for verdict in self.verdicts]
-        table = {name: np.array([getattr(one, name) for one in judged]) for name in names}
-        separated = np.array([verdict.is_separated for verdict in self.verdicts])
-        return table | {"evidence": self.scores.evidence, "separated": separated}
+    at: int
+    final: FinalFit
+    evaluation: Evaluation
 
 
 @dataclass(frozen=True)
 class Decision:
-    """`order` goes from the best candidate to the worst. The finding is about its first.
+    """Each array has an entry for each trial, and `order` lists those from the best to the worst.
 
-    `reason` is a key of `_wording.REASONS`.
+    `verdict` is about `winner`. `reason` is the verdict's, or one that concerns the candidates.
     """
 
+    labels: Array
+    score: Array
     order: Array
-    structure: str
-    verdict: str
+    is_separated: Array
+    winner: Refit | None
+    verdict: Verdict
     reason: str
 
 
-def decide(
-    verdicts: Sequence[Verdict],
-    scores: Array,
-    ranking: Array,
-    outnumbered: Collection[int] = (),
-    beaten: Collection[int] = (),
-) -> Decision:
-    """The best candidate by `ranking` in which the test finds structure, or else one cluster.
+def decide(trials: list[Trial], proposal: Proposal) -> Decision:
+    """Each step is taken once."""
+    evaluations, engine = [one.merit.evaluation for one in trials], trials[0].series.engine
+    counts = np.array([one.n_clusters for one in evaluations])
+    is_allowed = np.array(list(map(proposal.allows, evaluations)))
+    quality = np.array([one.merit.quality for one in trials]) * is_allowed
+    labels = _labels_of_all_rows(trials)
+    steps = np.array([one.merit.step for one in trials])
+    score = votes(labels[:, engine.rows.rows], quality, steps, engine.rows.weight)
 
-    A candidate without a score cannot win. The last two arguments hold the places of largest k:
-    where the data has more modes than that, and where a still larger k scores higher.
-    """
-    counts = np.array([verdict.evaluation.n_clusters for verdict in verdicts])
-    order = np.lexsort((counts == 1, -ranking.round(12)))  # of equals, the earlier comes first
-    eligible = order[scores[order] > 0]
-    separated = [at for at in eligible if verdicts[at].is_separated]
-    finalists = [*distinct_levels(eligible, counts), *separated]
-    best = next((at for at in order if at in outnumbered), None)
-    # Several finalists are tested, so they share the level. Once one has passed, the data is known
-    # to have structure, and the best that passes by itself will do.
-    level = SIGNIFICANT / np.clip(len(eligible), 1, N_LEVELS) + 1e-12
-    if best is None and (separated or any(verdicts[at].passes(level) for at in finalists)):
-        best = next(at for at in finalists if verdicts[at].has_structure)
-    if best is None:
-        order = put_first(order, np.flatnonzero(counts == 1))
-        is_known = verdicts[0].evaluation.rows.geometry.has_known_distance
-        reason = ("one_mode" if is_known else "unknown_distance") if len(eligible) else "untested"
-        return Decision(order, "none", "no_clusters", reason)
-    order, chosen = put_first(order, [best]), verdicts[best]
-    structure = "separated" if chosen.is_separated else "overlapping"
-    if best in outnumbered or best in beaten:
-        return Decision(order, structure, "range_too_small", "too_few")
-    if not chosen.is_separated:
-        is_too_fine = 2 <= chosen.evaluation.n_modes <= counts[eligible].min() / 2
-        return Decision(order, structure, "ambiguous", "too_many" if is_too_fine else chosen.reason)
-    if any(at in separated and counts[at] != counts[best] for at in leaders(scores, CLOSE)):
-        return Decision(order, structure, "ambiguous", "close_rival")
-    return Decision(order, structure, "clusters", "separated")
+    largest = {one.series: 0 for one in trials}
+    for one in trials:
+        largest[one.series] = max(
+            largest[one.series], one.series.engine.fitter.counts([one.own])[0]
+        )
+    is_last = (
+        (counts == [largest[one.series] for one in trials]) & (quality > 0) & proposal.is_unlimited
+    )
+    is_outnumbered = np.array(
+        [
+            last and one.series.is_outnumbered(k)
+            for one, last, k in zip(trials, is_last, counts, strict=True)
+        ]
+    )
+    n_samples = np.array([one.n_resamples for one in evaluations])
+    order = ranked(score, n_samples, is_allowed, is_outnumbered)
+
+    hopeful = (
+        at for at in order if quality[at] > 0 or (is_allowed[at] and not proposal.allows_one)
+    )
+    refits = (refit(trials, at) for at in hopeful)
+    winner = next((one for one in refits if proposal.allows(one.evaluation)), None)
+    if winner is None and not proposal.allows_one:
+        raise ValueError(proposal.describe_limits(counts))
+    if winner is None:
+        verdict = Verdict("plain", 1.0, trials[0].series.cloud.p_value)
+        reason = _why_untested(trials, proposal)
+        return Decision(labels, score, order, np.zeros(len(trials), bool), None, verdict, reason)
+
+    at, order = winner.at, put_first(order, [winner.at])
+    verdict = verdict_on(trials[at], winner.evaluation)
+    is_separated = np.array([one is not trials[at] and _is_separated(one) for one in trials])
+    is_separated[at], reason = verdict.structure == "separated", verdict.reason
+    is_rival = is_separated & (counts != counts[at]) & (quality >= CLOSE * quality[at])
+    if verdict.structure == "none":
+        reason = _missed_side(trials) or reason
+    elif is_outnumbered[at] or (is_last[at] and trials[at].series.is_beaten(counts[at])):
+        reason = "too_few"
+    elif is_separated[at] and is_rival.any():
+        reason = "close_rival"
+    elif not is_separated[at] and 2 <= evaluations[at].n_modes <= counts[quality > 0].min() / 2:
+        reason = "too_many"
+    return Decision(labels, score, order, is_separated, winner, verdict, reason)
 
 
-def missed_side(evaluations: Sequence[Evaluation]) -> str | None:
+def refit(trials: list[Trial], at: int) -> Refit:
+    """Fit a trial on all rows."""
+    one, engine = trials[at].merit.evaluation, trials[at].series.engine
+    final = fit_final(engine, trials[at].own, one)
+    codes = encode_clusters(final.labels)
+    delivered = replace(one, labels=codes[one.rows.rows], least_clusters=int(codes.max()) + 1)
+    return Refit(int(at), final, delivered)
+
+
+def verdict_on(trial: Trial, evaluation: Evaluation) -> Verdict:
+    """As `assess_clustering` gives it for these labels."""
+    tested = trial.series.tested
+    splits = corrected(list(splits_between(tested, tested.regions(evaluation.labels))))
+    stability, is_known = evaluation.cluster_stability, tested.rows.geometry.has_known_distance
+    return judge(splits, stability, trial.series.cloud.p_value, is_known)
+
+
+def results_table(trials: list[Trial], decision: Decision, order: Array) -> dict[str, Array]:
+    """The columns that a selector and a search share. The verdict is about the first in `order`."""
+    evaluations, rank = [one.merit.evaluation for one in trials], np.argsort(order) + 1
+    table = {"rank": rank, "score": decision.score, "supported": rank == 1}
+    table["separated"] = decision.is_separated
+    for name in "quality", "evidence", "evidence_se":
+        table[name] = np.array([getattr(one.merit, name) for one in trials])
+    table |= {name: np.array([getattr(one, name) for one in evaluations]) for name in MEASURES}
+    if winner := decision.winner:
+        for name in "n_clusters", "noise_share":
+            table[name][winner.at] = getattr(winner.evaluation, name)
+    scales = [one.series.engine.draws.scale for one in trials]
+    return table | {"scaled_instability": table["instability"] * scales}
+
+
+def _is_separated(trial: Trial) -> bool:
+    """For a candidate that has not won. Most fail on what their samples' fits have shown."""
+    one, tested = trial.merit.evaluation, trial.series.tested
+    if not (trial.merit.quality > 0 and one.n_clusters <= one.n_modes + 1 and one.valley_z > 1):
+        return False
+    if one.cluster_stability.min() < COMES_BACK:
+        return False
+    splits = []
+    for split in splits_between(tested, tested.regions(one.labels)):
+        if not is_separating(split):
+            return False
+        splits.append(split)
+    verdict = judge(corrected(splits), one.cluster_stability, SIGNIFICANT)
+    return verdict.structure == "separated"
+
+
+def _labels_of_all_rows(trials: list[Trial]) -> Array:
+    """Numbered by falling size."""
+    kind = np.result_type(*(one.merit.evaluation.labels for one in trials))
+    table = np.zeros((len(trials), len(trials[0].series.engine.data)), dtype=kind)
+    for at, trial in enumerate(trials):
+        one = trial.merit.evaluation
+        if one.labels.any():
+            table[at] = trial.series.engine.extension(by_size(one.labels, one.rows.weight))
+    return table
+
+
+def _why_untested(trials: list[Trial], proposal: Proposal) -> str:
+    has_clusters = any(one.merit.quality > 0 for one in trials)
+    return (
+        "too_small" if has_clusters and proposal.least_share else _missed_side(trials) or "untested"
+    )
+
+
+def _missed_side(trials: list[Trial]) -> str | None:
     """The reason, if every setting of a grid errs the same way. The data is then not to blame."""
+    if any(one.series.engine.fitter.counts([one.own]).any() for one in trials):
+        return None
+    evaluations = [one.merit.evaluation for one in trials]
     largest = np.array([one.shares.max(initial=0) for one in evaluations])
     if (largest > 1 - CRUMB).all():
         return "all_one"
     is_mostly_noise = np.array([one.noise_share > 1 / 2 for one in evaluations])
     return "all_crumbs" if (is_mostly_noise | (largest < CRUMB)).all() else None
-
-
-def apply_rule(
-    rule: str | Callable[[dict[str, Array]], int], results: dict[str, Array], decision: Decision
-) -> Array:
-    """The decision's order, with the choice of a selector's rule first. The finding stays."""
-    k, order = results["k"], decision.order
-    if rule == "min_instability":
-        return np.lexsort((results["instability"], k == 1))
-    if rule == "cliff" and decision.verdict != "range_too_small":
-        is_separated = results["separated"] & (results["score"] > 0)
-        return put_first(order, np.flatnonzero(is_separated if is_separated.any() else k == 1))
-    if isinstance(rule, str):
-        return order
-    chosen = rule(
-        {name: column.copy() for name, column in results.items()} | {"rank": ranks(order)}
-    )
-    if not isinstance(chosen, Real) or chosen not in k:
-        raise ValueError(f"rule must return one of {k.tolist()}; got {chosen!r}.")
-    return put_first(order, np.flatnonzero(k == chosen))
-
-
-def ranks(order: Array) -> Array:
-    """Each candidate's place in the order, from 1."""
-    return np.argsort(order) + 1
-
-
-def put_first(order: Array, chosen: Sequence[int] | Array) -> Array:
-    """The order, with the places `chosen` before all others."""
-    return order[np.argsort(~np.isin(order, chosen), kind="stable")]

@@ -1,35 +1,26 @@
 """Choosing a clusterer and its settings by stability."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from ..resampling._engine import Plan, check_fits_fit_in_memory, planned
-from ..resampling._families import Fitter
-from ..resampling._samples import MAX_BLOCK, check_groups, draw_weighted_rows
-from ..significance._wording import describe_failures, direction, search_report, warn_if_few_groups
-from ..utils._dataset import make_dataset, naming_columns
-from ..utils._parallel import serial_blas
+from ..resampling._engine import Plan, check_fits_fit_in_memory
+from ..resampling._fitter import Fitter
+from ..resampling._samples import MAX_BLOCK
+from ..utils._dataset import Dataset
 from ..utils._pipelines import last_step
 from ..utils._summary import Report
-from ..utils._typing import Array, Estimator, Seed, Table
-from ..utils._validation import all_or_nothing, check_count, check_memory
-from ..utils._warnings import held_warnings, listed, warn, warn_once_each
+from ..utils._typing import Array, Estimator, Seed
+from ..utils._validation import check_count, check_memory
+from ..utils._warnings import warn
 from ._base import BaseStabilitySearch
-from ._candidates import Tried, families_of, try_families
-from ._choice import missed_side, put_first, ranks
-from ._ranking import votes
-
-MEASURES = (
-    *("n_clusters", "noise_share", "instability", "instability_se", "stability", "valley_z"),
-    *("link_ratio", "silhouette", "worst_cluster_instability", "n_resamples"),
-)
+from ._candidates import Proposal, default_families, families_of
+from ._trials import Trial, Trials
+from ._wording import describe_failures, search_report
 
 
 class StabilitySearch(BaseStabilitySearch):
@@ -43,14 +34,17 @@ class StabilitySearch(BaseStabilitySearch):
     ----------
     estimator : clusterer or Pipeline, default=None
         It is cloned, and those of its seeds that the grid leaves open are set. With neither this
-        nor a grid, k-means and `NormalizedSpectralClustering` are compared, each over its number
-        of clusters.
+        nor a grid, k-means, `NormalMixture` and `NormalizedSpectralClustering` are compared, each
+        over its number of clusters. Mixtures need enough rows for the columns.
     param_grid : dict or list of dict, default=None
         The values to try for each parameter, as in `GridSearchCV`. The steps of a pipeline can
         be swapped. Earlier candidates win ties. None tries the numbers of clusters of an
         estimator that takes one, or else values of `eps`, `min_cluster_size` or `resolution`.
     n_clusters_range : (int, int), default=None
         The least and the most clusters. Candidates outside this range neither vote nor win.
+        A least above 1 gives clusters whatever the verdict.
+    min_cluster_share : float, default=None
+        A candidate cannot win if one of its clusters holds less than this share of the rows.
     n_resamples : int or "auto", default="auto"
         The fits per candidate, at least 2. "auto" is 10, but only 3 for those far behind.
     sample_size : int, float or "auto", default="auto"
@@ -65,17 +59,24 @@ class StabilitySearch(BaseStabilitySearch):
 
     Attributes
     ----------
-    best_params_ : dict
-        The settings of the best candidate. Without a grid, they name the `estimator` too.
-    best_index_ : int
+    best_params_ : dict or None
+        The settings of the choice. Without a grid, they name the `estimator` too. They are None if
+        the answer is one cluster and no candidate makes just one.
+    best_index_ : int or None
         Its place in `results_`.
-    best_estimator_ : estimator
-        The best candidate, fitted on all rows.
+    best_score_ : float
+        Its `score` there.
+    best_estimator_ : estimator or None
+        The choice, fitted on all rows.
     n_clusters_ : int
         The number of clusters in `labels_`. Noise is not counted.
     labels_ : ndarray of shape (n_samples,)
-        The labels of `best_estimator_`, or one cluster if `structure_` is "none".
-    structure_ : {"separated", "overlapping", "none"}
+        The labels of `best_estimator_`, or zeros if that is None.
+    structure_ : {"separated", "overlapping", "segments", "none"}
+        As in `StabilityKSelector`.
+    p_value_ : float
+        As in `StabilityKSelector`.
+    cloud_p_value_ : float
         As in `StabilityKSelector`.
     verdict_ : {"clusters", "no_clusters", "ambiguous", "range_too_small"}
         As in `StabilityKSelector`. A close rival makes it "ambiguous" only if it has another
@@ -83,11 +84,8 @@ class StabilitySearch(BaseStabilitySearch):
     reason_ : str
         Why the verdict is what it is. If the grid misses, it says which way to move.
     results_ : dict of ndarray of shape (n_candidates,)
-        Ready for `pandas.DataFrame`: `params`, `n_clusters`, `noise_share`, `instability`,
-        `instability_se`, `stability`, `valley_z`, `link_ratio`, `silhouette`, `evidence`,
-        `worst_cluster_instability`, `separated`, `n_resamples`, `quality`, `score`, `supported`
-        and `rank`. The score is the mean adjusted Rand index with all candidates, weighted by
-        their quality. A candidate that was dropped has NaN, and ranks last.
+        As in `StabilityKSelector`, with `params` in place of `k`. A candidate that was dropped has
+        NaN, and ranks last.
     cluster_stability_ : ndarray of shape (n_clusters_,)
         The mean overlap of each cluster with its match in the samples' fits, in [0, 1].
     sample_stability_ : ndarray of shape (n_samples,)
@@ -100,14 +98,10 @@ class StabilitySearch(BaseStabilitySearch):
         The places of the candidates that could not be fitted, with the reason.
     n_resamples_ : int
         The most samples that a candidate was fitted on.
-    resample_rows_ : ndarray of shape (n_shown,)
-        Positions of at most 1,000 rows.
-    resample_labels_ : ndarray of shape (n_fits, n_shown)
-        The labels that the best candidate's fits on the samples give to those rows.
     sample_size_ : int
         The rows drawn for each of its fits.
     strays_ : ndarray of shape (n_strays,)
-        Positions of the drawn rows that were too outlying to have a say in the choice.
+        Positions of the drawn rows that were too outlying or too empty to have a say in the choice.
     n_features_in_ : int
         The number of features seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -136,6 +130,7 @@ class StabilitySearch(BaseStabilitySearch):
         param_grid: dict[str, Any] | list[dict[str, Any]] | None = None,
         *,
         n_clusters_range: tuple[int, int] | None = None,
+        min_cluster_share: float | None = None,
         n_resamples: int | str = "auto",
         sample_size: int | float | str = "auto",
         n_jobs: int | None = None,
@@ -145,87 +140,35 @@ class StabilitySearch(BaseStabilitySearch):
         self.estimator = estimator
         self.param_grid = param_grid
         self.n_clusters_range = n_clusters_range
+        self.min_cluster_share = min_cluster_share
         self.n_resamples = n_resamples
         self.sample_size = sample_size
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    @all_or_nothing
-    @serial_blas()
-    def fit(
-        self, X: Table, y: Any = None, *, groups: ArrayLike | None = None, **params: Any
-    ) -> "StabilitySearch":
-        """Weigh the candidates, and fit the best on all rows.
+    def set_params(self, **params: Any) -> "StabilitySearch":
+        """Set the search's parameters, or those of its estimator as the only candidate.
+
+        So ``set_params(**best_params_)`` makes a search that fits just the winner.
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Whatever the candidates take, including a square precomputed matrix.
-        y : array-like of shape (n_samples,), default=None
-            Passed on to the estimator, which normally ignores it.
-        groups : array-like of shape (n_samples,), default=None
-            Rows of one group, such as the visits of one patient, are drawn together.
         **params : dict
-            Passed to the estimator's `fit`. Values with one entry per row follow their rows,
-            and `sample_weight` also weighs the evidence.
+            The search's own parameters, and any that a grid for its estimator could have.
 
         Returns
         -------
         self
-            The fitted search.
+            This search.
         """
-        template, reach = self._template(), self._check_range()
-        with held_warnings():  # each family will check X for itself
-            n_rows = len(make_dataset(template, X))
-        validate_data(self, X, skip_check_array=True)
-        settings = self.n_resamples, self.sample_size, "subsample", self.n_jobs
-        with (
-            naming_columns(template, X),
-            planned(*settings, self.random_state, self.verbose) as plan,
-        ):
-            self._check_size(n_rows, plan)
-            candidates, families = families_of(self.estimator, self.param_grid)
-            if self.param_grid is None and candidates:
-                warn(
-                    f"{type(last_step(template)).__name__} has no parameter for which a grid can "
-                    "be taken from the data, so it is the only candidate. Pass a param_grid."
-                )
-            plan = replace(plan, is_large=not all(family.is_counted for family in families))
-            tried = try_families(
-                candidates,
-                families,
-                plan,
-                lambda model: make_dataset(model, X, y, self._route(params, model)),
-                check_groups(groups, n_rows),
-                reach,
-            )
-            self.dropped_ = tried.dropped
-            warn_once_each(tried.warned)
-            if self.dropped_:
-                warn(describe_failures(tried.params, self.dropped_))
-            with tried.choice.warning_once():
-                self._choose(tried, reach)
+        known = self.get_params(deep=False)
+        fixed = {name: [v] for name, v in params.items() if name.partition("__")[0] not in known}
+        super().set_params(**{name: v for name, v in params.items() if name not in fixed})
+        if fixed:  # the estimator refuses a name that it does not know either
+            clone(self._template()).set_params(**{name: params[name] for name in fixed})
+            self.param_grid = fixed
         return self
-
-    def predict(self, X: Table, **params: Any) -> Array:
-        """Label rows with the chosen clustering.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            New rows. Precomputed input relates each new row to every training row.
-        **params : dict
-            Passed to the clusterer's own `predict`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            The cluster of each row. If the clusterer has no `predict`, it is the label of the
-            nearest training row, which may be -1 for noise.
-        """
-        labels = super().predict(X, **params)
-        return np.zeros_like(labels) if self.structure_ == "none" else labels
 
     def labels_at(self, index: int) -> Array:
         """Return the labels of the training rows under any candidate, without fitting again.
@@ -283,64 +226,41 @@ class StabilitySearch(BaseStabilitySearch):
         what = f"Keeping the labels of {count:,} candidates for {n_rows:,} rows"
         check_memory(count * n_rows, what, "Pass fewer candidates.")
 
-    def _choose(self, tried: Tried, reach: tuple[int, int] | None) -> None:
-        """Let the candidates vote, fit the winner on all rows, and set the attributes."""
-        choice, places, n_candidates = tried.choice, tried.places, len(tried.params)
-        counts = np.array([one.n_clusters for one in choice.evaluations])
-        may_win = (
-            np.ones(len(counts), bool)
-            if reach is None
-            else (reach[0] <= counts) & (counts <= reach[1])
-        )
-        if not may_win.any():
-            raise ValueError(
-                f"No candidate is within n_clusters_range={reach}: they have "
-                f"{listed(np.unique(counts))} clusters."
+    def _propose(self, data: Dataset, plan: Plan) -> Proposal:
+        count_range = self._check_range()
+        self._check_size(len(data), plan)
+        if self.estimator is None and self.param_grid is None:
+            return Proposal(default_families(data), [], count_range)
+        params, families = families_of(self.estimator, self.param_grid)
+        if self.param_grid is None and params:
+            warn(
+                f"{type(last_step(self._template())).__name__} has no parameter for which a grid "
+                "can be taken from the data, so it is the only candidate. Pass a param_grid."
             )
-        engine = choice.engines[0]
-        rows, weight = draw_weighted_rows(engine.data.weight(), len(engine.rows.drawn), None, 0)
-        quality = choice.scores.score * may_win
-        is_round = np.array([one.fitter.is_round for one in choice.engines])
-        score = votes(choice.labels[:, rows], quality, is_round, weight / weight.max())
-        decision = choice.decide(score, may_win)
-        order, is_none = (
-            put_first(decision.order, np.flatnonzero(may_win)),
-            decision.structure == "none",
-        )
-        is_free = not any(
-            one.fitter.counts([own]).any()
-            for one, own in zip(choice.engines, choice.candidates, strict=True)
-        )
-        missed = missed_side(choice.evaluations) if is_none and is_free else None
-        self._deliver(
-            choice, replace(decision, reason=missed or decision.reason), int(order[0]), is_none
-        )
-        self.best_index_ = int(places[order[0]])
-        self.best_params_ = tried.params[self.best_index_]
-        if missed:
-            self.reason_ += direction(missed, tried.params)
-            warn(self.reason_)
-        elif is_none:
-            warn_if_few_groups(engine.rows)
+        return Proposal(families, params, count_range)
 
-        # From here on, the candidates that were dropped have their places too.
+    def _name_candidates(self, field: Trials, trials: list[Trial]) -> None:
+        """The candidates that were dropped get their places too."""
+        places, count = np.array([one.place for one in trials]), len(field.params)
+
         def spread(column: Array) -> Array:
-            filled = np.full(
-                (n_candidates, *column.shape[1:]),
-                np.nan if column.dtype == float else 0,
-                column.dtype,
-            )
+            blank = np.nan if column.dtype == float else 0
+            filled = np.full((count, *column.shape[1:]), blank, column.dtype)
             filled[places] = column
             return filled
 
-        table = choice.columns(*MEASURES) | {"quality": choice.scores.score, "score": score}
-        self.results_ = {"params": np.fromiter(tried.params, object, n_candidates)}
-        self.results_ |= {name: spread(column) for name, column in table.items()}
-        self.results_["rank"] = ranks(np.append(places[order], sorted(self.dropped_)))
-        self.results_["supported"] = self.results_["rank"] == 1
-        self._candidate_labels = spread(self._candidate_labels) if self.dropped_ else choice.labels
+        self.dropped_ = field.dropped
+        self.best_index_ = None if self.best_index_ is None else int(places[self.best_index_])
+        table = {name: spread(column) for name, column in self.results_.items()}
+        table["rank"][list(self.dropped_)] = np.arange(len(places), count) + 1
+        self.results_ = {"params": np.fromiter(field.params, object, count)} | table
         stability = dict(zip(places.tolist(), self._candidate_stability, strict=True))
-        self._candidate_stability = [stability.get(at, np.ones(1)) for at in range(n_candidates)]
+        self._candidate_stability = [stability.get(at, np.ones(1)) for at in range(count)]
+        if self.dropped_:
+            self._candidate_labels = spread(self._candidate_labels)
+        # The default families drop only what the data plainly cannot hold.
+        if self.dropped_ and (self.estimator is not None or self.param_grid is not None):
+            warn(describe_failures(field.params, self.dropped_))
 
     def _is_choice(self, index: int) -> bool:
         check_is_fitted(self)
@@ -349,7 +269,7 @@ class StabilitySearch(BaseStabilitySearch):
             raise ValueError(f"index must be a place in results_, 0 to {last}; got {index!r}.")
         if index in self.dropped_:
             raise ValueError(f"Candidate {index} was dropped: {self.dropped_[index]}")
-        return index == self.best_index_ and self.structure_ != "none"
+        return index == self.best_index_ and self._labeller is not None
 
     def _template(self) -> Estimator:
         """The estimator, or the first candidate where the grid supplies the clusterer."""

@@ -1,43 +1,36 @@
 """Choosing the number of clusters by stability."""
 
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import TransformerMixin
-from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from ..resampling._engine import Engine, planned
-from ..resampling._families import Fitter, fitter_for
+from ..resampling._engine import Plan
+from ..resampling._families import fitter_for
 from ..resampling._fitter import COUNTS_OF_ROWS
-from ..resampling._samples import check_groups
-from ..significance._verdict import SOLID
-from ..significance._wording import describe_dropped, selector_report, warn_if_few_groups
-from ..utils._dataset import make_dataset, naming_columns
-from ..utils._parallel import serial_blas
-from ..utils._pipelines import handed_to, last_step
+from ..utils._dataset import Dataset
+from ..utils._pipelines import last_step
 from ..utils._summary import Report
-from ..utils._typing import Array, Estimator, Seed, Table
-from ..utils._validation import all_or_nothing, check_option
+from ..utils._typing import Array, Estimator, Seed
+from ..utils._validation import check_count, check_option
 from ..utils._warnings import warn
-from ._base import BaseStabilitySearch, driving_column, winner_has
-from ._choice import RULES, Choice, apply_rule, distinct_levels, ranks
-from ._rounds import USE_THE_SEARCH, Rounds, check_k_values
+from ._base import BaseStabilitySearch
+from ._candidates import USE_THE_SEARCH, Family, Proposal
+from ._ranking import distinct_levels, put_first
+from ._trials import Trial, Trials
+from ._wording import describe_dropped, selector_report
 
-MEASURES = (
-    *("instability", "instability_se", "worst_cluster_instability", "strip_mass", "valley_z"),
-    *("link_ratio", "silhouette", "n_modes", "smallest_cluster", "n_resamples"),
-)
+RULES = ("graded", "cliff", "min_instability")
 
 
-class StabilityKSelector(TransformerMixin, BaseStabilitySearch):
+class StabilityKSelector(BaseStabilitySearch):
     """Choose the number of clusters, or find that there are none.
 
-    Each candidate k is fitted on many samples of the rows. The choice is the k whose clusters
-    are tight and come back from sample to sample. It is 1 unless they beat tables with one mode,
-    in the test that :func:`assess_clustering` makes too.
+    Each candidate k is fitted on many samples of the rows. The choice is the k whose clusters are
+    tight and come back from sample to sample. It is 1 if the table is one plain cloud and no
+    valley parts the clusters, by the tests that :func:`assess_clustering` makes too.
 
     Parameters
     ----------
@@ -47,16 +40,18 @@ class StabilityKSelector(TransformerMixin, BaseStabilitySearch):
         clusterer, also at the end of a pipeline, all k of a sample are fitted in one quick batch.
     k_values : sequence of int, default=None
         The candidates. None is 1 to 12, widened up to 100 while the data has more modes or
-        the score rises. Above 20 it steps coarsely, and then fills in around the best.
+        the quality rises. Above 20 it steps coarsely, and then fills in around the best. Leave out
+        1 to get clusters whatever the verdict.
     param_name : str, default=None
         The parameter that sets k. None is `n_clusters`, else `n_components`, of the last step.
     rule : {"graded", "cliff", "min_instability"} or callable, default="graded"
         "graded" takes the k of highest score, or 1 if the data has no structure. "cliff" is
         strict: it takes the best k whose clusters are separated, or 1. "min_instability" takes
         the most stable k above 1. A callable gets a copy of `results_` and returns a k.
+    min_cluster_share : float, default=None
+        A candidate cannot win if one of its clusters holds less than this share of the rows.
     n_resamples : int or "auto", default="auto"
-        The fits per candidate, at least 2. "auto" is 10, but only 3 for those far behind, and up
-        to 20 for the leading candidates while their scores are close.
+        The fits per candidate, at least 2. "auto" is 10, but only 3 for those far behind.
     sample_size : int, float or "auto", default="auto"
         The rows per fit, or their share. "auto" is half of the rows, up to 4,000 for the default
         estimator and 2,000 for others.
@@ -75,10 +70,14 @@ class StabilityKSelector(TransformerMixin, BaseStabilitySearch):
     ----------
     n_clusters_ : int
         The chosen k.
-    structure_ : {"separated", "overlapping", "none"}
-        "separated": valleys in the density set the clusters apart. "overlapping": they
-        beat tables with one mode, but are not all separated. They may be overlapping classes, or
-        one bent or skewed body. "none": they do not beat those tables.
+    structure_ : {"separated", "overlapping", "segments", "none"}
+        "separated": valleys in the density set all clusters apart. "overlapping": there is a
+        valley, but some clusters touch. "segments": no valley is shown, but the table is not one
+        plain cloud. "none": it is one plain cloud.
+    p_value_ : float
+        For the hypothesis that no valley parts the clusters of the best candidate.
+    cloud_p_value_ : float
+        For the hypothesis that the table is one plain cloud.
     verdict_ : {"clusters", "no_clusters", "ambiguous", "range_too_small"}
         "clusters" means separated, with one k clearly ahead. "no_clusters" goes with "none".
         Like `structure_`, it reports the evidence, and does not depend on `rule`.
@@ -92,12 +91,15 @@ class StabilityKSelector(TransformerMixin, BaseStabilitySearch):
     best_estimator_ : estimator
         The estimator at the chosen k, fitted on all rows. If outliers then take a cluster for
         themselves, or memory is short, it is fitted on the rows that the choice was made on.
+    best_params_ : dict
+        The parameter that sets k, with the choice.
+    best_index_ : int
+        Its place in `results_`.
+    best_score_ : float
+        Its `score` there.
     results_ : dict of ndarray of shape (n_candidates,)
-        Ready for `pandas.DataFrame`: `k`, `score`, `separated`, `silhouette`, `instability`,
-        `instability_se`, `scaled_instability`, `worst_cluster_instability`, `strip_mass`,
-        `valley_z`, `link_ratio`, `n_modes`, `evidence`, `evidence_se`, `smallest_cluster`,
-        `n_resamples`, `rank`, in which 1 is the choice and 2 the runner-up, and `supported`, which
-        marks the k that the verdict is about.
+        Ready for `pandas.DataFrame`: `k`, its `rank` and `score`, and the measures behind them.
+        The manual's page "How the choice is made" explains each column.
     cluster_stability_ : ndarray of shape (n_clusters_,)
         The mean overlap of each cluster with its match in the samples' fits, in [0, 1].
     sample_stability_ : ndarray of shape (n_samples,)
@@ -110,14 +112,10 @@ class StabilityKSelector(TransformerMixin, BaseStabilitySearch):
         one cluster, it is the column that a stable split in two would follow.
     n_resamples_ : int
         The number of samples that were fitted.
-    resample_rows_ : ndarray of shape (n_shown,)
-        Positions of at most 1,000 rows.
-    resample_labels_ : ndarray of shape (n_fits, n_shown)
-        The labels that the samples' fits at the chosen k give to those rows.
     sample_size_ : int
         The rows drawn for each fit.
     strays_ : ndarray of shape (n_strays,)
-        Positions of the drawn rows that were too outlying to have a say in the choice.
+        Positions of the drawn rows that were too outlying or too empty to have a say in the choice.
     dropped_ : dict of int to str
         The candidates that could not be fitted, with the reason.
     n_features_in_ : int
@@ -147,6 +145,7 @@ class StabilityKSelector(TransformerMixin, BaseStabilitySearch):
         k_values: Sequence[int] | None = None,
         param_name: str | None = None,
         rule: str | Callable[[dict[str, Array]], int] = "graded",
+        min_cluster_share: float | None = None,
         n_resamples: int | str = "auto",
         sample_size: int | float | str = "auto",
         sampling: str = "subsample",
@@ -158,83 +157,13 @@ class StabilityKSelector(TransformerMixin, BaseStabilitySearch):
         self.k_values = k_values
         self.param_name = param_name
         self.rule = rule
+        self.min_cluster_share = min_cluster_share
         self.n_resamples = n_resamples
         self.sample_size = sample_size
         self.sampling = sampling
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
-
-    @all_or_nothing
-    @serial_blas()
-    def fit(
-        self, X: Table, y: Any = None, *, groups: ArrayLike | None = None, **params: Any
-    ) -> "StabilityKSelector":
-        """Weigh the candidates, and fit the best on all rows.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            Whatever the estimator takes, including a square precomputed matrix.
-        y : array-like of shape (n_samples,), default=None
-            Passed on to the estimator, which normally ignores it.
-        groups : array-like of shape (n_samples,), default=None
-            Rows of one group, such as the visits of one patient, are drawn together.
-        **params : dict
-            Passed to the estimator's `fit`. Values with one entry per row follow their rows,
-            and `sample_weight` also weighs the evidence.
-
-        Returns
-        -------
-        self
-            The fitted selector.
-        """
-        if not callable(self.rule):
-            check_option(self.rule, "rule, if not a function,", RULES)
-        template = self._template()
-        data = make_dataset(template, X, y, self._route(params, template))
-        validate_data(self, X, skip_check_array=True)
-        fitter = fitter_for(self.estimator, self.param_name)
-        count_name, k_values = self._check_count_name(fitter), check_k_values(self.k_values)
-        settings = self.n_resamples, self.sample_size, self.sampling, self.n_jobs
-        with (
-            naming_columns(template, X),
-            planned(*settings, self.random_state, self.verbose) as plan,
-        ):
-            rows = plan.working_set(fitter, data, check_groups(groups, len(data)))
-            series = Rounds(Engine(fitter, data, rows, plan)).over_k(k_values)
-            self.dropped_ = {candidate[count_name]: why for candidate, why in series.dropped}
-            # The default estimator and range drop only what the data plainly cannot hold.
-            if self.dropped_ and (self.estimator is not None or k_values is not None):
-                warn(describe_dropped(self.dropped_))
-            choice = Choice([(series, at) for at in range(len(series.candidates))])
-            with choice.warning_once():
-                self._choose(choice)
-
-        if self.structure_ == "none":
-            warn_if_few_groups(rows)
-        if self.structure_ == "none" and 1 not in self.results_["k"]:
-            warn(
-                f"The data does not support any of the candidates: it shows no clusters. "
-                f"k={self.n_clusters_} is used because 1 is not among k_values."
-            )
-        return self
-
-    def transform(self, X: Table) -> Any:
-        """Call `transform` of the best estimator, if it has one.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            New rows.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_features_out)
-            By default, the squared distance to each centre.
-        """
-        X = self._check_new_rows(X)
-        return self.best_estimator_.transform(handed_to(self.best_estimator_, X))
 
     def labels_at(self, k: int) -> Array:
         """Return the labels of the training rows at any candidate, without fitting again.
@@ -273,66 +202,52 @@ class StabilityKSelector(TransformerMixin, BaseStabilitySearch):
             self.cluster_stability_ if is_chosen else self._candidate_stability[position]
         ).copy()
 
-    def resample_labels_at(self, k: int) -> Array:
-        """Return what `resample_labels_` is for the choice, for any k of `levels_`.
+    def _propose(self, data: Dataset, plan: Plan) -> Proposal:
+        if not callable(self.rule):
+            check_option(self.rule, "rule, if not a function,", RULES)
+        name, k_values = self._check_count_name(), _check_k_values(self.k_values)
+        params = [{name: k} for k in k_values]
+        family = Family(self.estimator, members=dict(enumerate(params)), param_name=self.param_name)
+        return Proposal(
+            [family], params, failure=f"None of k_values={k_values} can be fitted: {{}}."
+        )
 
-        Parameters
-        ----------
-        k : int
-            One of `levels_`.
+    def _apply_rule(self, results: dict[str, Array], order: Array) -> Array:
+        k = results["n_clusters"]
+        if self.rule == "min_instability":
+            return np.lexsort((results["instability"], k == 1))
+        if self.rule == "cliff" and self.verdict_ != "range_too_small":
+            is_separated = results["separated"] & (results["score"] > 0)
+            return put_first(order, np.flatnonzero(is_separated if is_separated.any() else k == 1))
+        if isinstance(self.rule, str):
+            return order
+        chosen = self.rule({name: column.copy() for name, column in ({"k": k} | results).items()})
+        if not isinstance(chosen, Real) or chosen not in k:
+            raise ValueError(f"rule must return one of {k.tolist()}; got {chosen!r}.")
+        return put_first(order, np.flatnonzero(k == chosen))
 
-        Returns
-        -------
-        ndarray of shape (n_fits, n_shown)
-            The labels that the samples' fits at k give to the rows `resample_rows_`.
-        """
-        check_is_fitted(self)
-        kept = self._level_fits | {self.n_clusters_: self.resample_labels_}
-        if k not in kept:
-            raise ValueError(f"The fits were kept only for k in {sorted(kept)}; got {k!r}.")
-        return kept[k].copy()
+    def _name_candidates(self, field: Trials, trials: list[Trial]) -> None:
+        k = np.array([next(iter(one.own.values())) for one in trials])
+        self.results_, order = {"k": k} | self.results_, np.argsort(self.results_["rank"])
+        self.dropped_ = {
+            next(iter(field.params[at].values())): why for at, why in field.dropped.items()
+        }
+        # The default estimator and range drop only what the data plainly cannot hold.
+        if self.dropped_ and (self.estimator is not None or self.k_values is not None):
+            warn(describe_dropped(self.dropped_))
 
-    @available_if(winner_has("get_feature_names_out"))
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
-        """Name the columns of `transform`.
-
-        Parameters
-        ----------
-        input_features : array-like of str, default=None
-            Only checked against the names seen in `fit`.
-
-        Returns
-        -------
-        ndarray of shape (n_features_out,)
-            The best estimator's names.
-        """
-        check_is_fitted(self)
-        return self.best_estimator_.get_feature_names_out(input_features)
-
-    def _choose(self, choice: Choice) -> None:
-        """Decide by the evidence, let the rule choose, and set the attributes."""
-        engine, scores = choice.engines[0], choice.scores
-        decision, k = choice.decide(scores.score), engine.fitter.counts(choice.candidates)
-        results = {"k": k, **choice.columns(*MEASURES), "evidence_se": scores.evidence_se}
-        results["scaled_instability"] = results["instability"] * engine.draws.scale
-        results |= {"score": scores.score, "supported": k == k[decision.order[0]]}
-        order = apply_rule(self.rule, results, decision)
-        self._deliver(choice, decision, int(order[0]))
-        self.results_, self.n_clusters_ = results | {"rank": ranks(order)}, int(k[order[0]])
-
-        others = order[1:][(scores.score[order[1:]] > 0) & (decision.structure != "none")]
+        others = order[1:][(self.results_["score"][order[1:]] > 0) & (self.structure_ != "none")]
         levels = distinct_levels(np.append(order[0], others), k)
-        self.levels_ = sorted(k[levels].tolist())
-        shown = engine.rows.observation_of[np.searchsorted(engine.rows.drawn, self.resample_rows_)]
-        self._level_fits = {int(k[at]): choice.evaluations[at].fits[:, shown] for at in levels[1:]}
-        for halves in (choice.evaluations[at] for at in np.flatnonzero(k == 2)):
-            if self.n_clusters_ == 1 and halves.cluster_stability.min() >= SOLID:
-                self.driver_ = driving_column(engine.rows, halves.labels, engine.data.X)
+        self.levels_, rows = sorted(k[levels].tolist()), trials[0].series.engine.rows
+        shown = rows.observation_of[np.searchsorted(rows.drawn, self._shown_rows)]
+        for at in levels[1:]:
+            self._shown_fits[int(k[at])] = trials[at].merit.evaluation.fits[:, shown]
 
     def _report(self) -> Report:
         return selector_report(self)
 
-    def _check_count_name(self, fitter: Fitter) -> str:
+    def _check_count_name(self) -> str:
+        fitter = fitter_for(self.estimator, self.param_name)
         name, kind = fitter.count_name, type(last_step(fitter.estimator)).__name__
         if name is None:
             names = repr(self.param_name) if self.param_name else "'n_clusters' or 'n_components'"
@@ -340,9 +255,8 @@ class StabilityKSelector(TransformerMixin, BaseStabilitySearch):
                 f"{kind} has no parameter {names}. Set param_name to the parameter that fixes the "
                 f"number of clusters. {USE_THE_SEARCH}"
             )
-        if name.split("__")[-1] in COUNTS_OF_ROWS or isinstance(
-            fitter.estimator.get_params()[name], float
-        ):
+        is_real = isinstance(fitter.estimator.get_params()[name], float)
+        if is_real or name.split("__")[-1] in COUNTS_OF_ROWS:
             raise ValueError(f"{name} does not set {kind}'s number of clusters. {USE_THE_SEARCH}")
         return name
 
@@ -354,7 +268,12 @@ class StabilityKSelector(TransformerMixin, BaseStabilitySearch):
         return int(candidates.index(k))
 
 
-# TransformerMixin wraps these two while the class is made, which would erase a decorator.
-for _name in ("transform", "fit_transform"):
-    _method = getattr(StabilityKSelector, _name)
-    setattr(StabilityKSelector, _name, available_if(winner_has("transform"))(_method))
+def _check_k_values(k_values: Any) -> list[int]:
+    """The user's candidates, distinct and rising. There are none if the range is left open."""
+    if k_values is None:
+        return []
+    if isinstance(k_values, str) or not hasattr(k_values, "__len__") or len(k_values) == 0:
+        raise ValueError(f"k_values must be a non-empty sequence of integers; got {k_values!r}.")
+    if any(isinstance(k, float | np.floating) for k in k_values):
+        raise TypeError(f"k_values must be numbers of clusters; got {k_values!r}. {USE_THE_SEARCH}")
+    return sorted({min(check_count(k, "Each of k_values"), 2**31) for k in k_values})

@@ -19,13 +19,23 @@ from ..utils._parallel import serial_blas
 from ..utils._pipelines import fixed_count, last_step, preprocessing_of
 from ..utils._typing import Estimator, Seed, Table
 from ..utils._validation import check_count
-from ..utils._warnings import warn, warn_once_each
+from ..utils._warnings import listed, warn, warn_once_each
 from ._assessment_result import ClusterAssessment
-from ._plain_cloud import OneModeTest
-from ._splits import Joining
+from ._covariates import read_covariates
+from ._joining import Joining
+from ._plain_cloud import cloud_test
+from ._splits import SIGNIFICANT, corrected, splits_between
 from ._stand_in import StandInFitter
-from ._verdict import SIGNIFICANT, Verdict
-from ._wording import REASONS, warn_if_few_groups
+from ._tested_rows import TestedRows
+from ._verdict import judge
+from ._wording import (
+    CONFOUNDED,
+    FINDINGS,
+    REASONS,
+    WITHOUT_COVARIATES,
+    methods_text,
+    warn_if_few_groups,
+)
 
 
 @serial_blas()
@@ -35,6 +45,7 @@ def assess_clustering(
     *,
     estimator: Estimator | None = None,
     groups: ArrayLike | None = None,
+    covariates: Table = None,
     n_resamples: int = 20,
     n_references: int = 199,
     n_jobs: int | None = None,
@@ -42,8 +53,8 @@ def assess_clustering(
 ) -> ClusterAssessment:
     """Test whether given clusters are real, and say which are stable and which belong together.
 
-    The labels may have been made from these same rows. The test allows for that, because its
-    reference tables are cut by k-means too.
+    The labels may have been made from these same rows. Any clusterer makes its clusters differ,
+    so the test asks for something that it cannot make: a valley in the density between them.
 
     Parameters
     ----------
@@ -52,16 +63,21 @@ def assess_clustering(
     labels : array-like of shape (n_samples,)
         Strings, categories, numbers or any hashable values, naming from 2 to 500 clusters. Rows
         with -1, -2, -3 or a missing value are noise. They belong to no cluster, but still count in
-        the test, or leaving them out would dig valleys.
+        the test, or leaving them out would dig valleys. A Series is matched to a frame by index.
     estimator : clusterer or Pipeline, default=None
         The clusterer that made the labels. It is refitted on the samples, and its preprocessing
         and distance are used throughout. None takes a stand-in that follows the given clusters.
     groups : array-like of shape (n_samples,), default=None
         Rows of one group, such as the cells of one patient, are drawn together and count for less.
+    covariates : DataFrame or array-like of shape (n_samples,) or (n_samples, n_covariates), \
+default=None
+        Known causes of difference that should not count, such as batch, site, sex or age. Their
+        effects are taken out before the tests. Numbers with at most 10 values are categories.
     n_resamples : int, default=20
         The samples on which stability is measured, each of half the rows.
     n_references : int, default=199
-        The most tables with one mode behind a p-value. Drawing stops once the answer is plain.
+        The most normal tables that are drawn for `cloud_p_value`. Fewer than 19 could never show
+        anything at the 5% level, so a smaller number counts as 19.
     n_jobs : int, default=None
         The joblib workers that refit `estimator`, and the threads for the rest. It does not
         affect the result.
@@ -90,7 +106,7 @@ def assess_clustering(
     ('none', 1)
     """
     check_count(n_resamples, "n_resamples", minimum=2)
-    check_count(n_references, "n_references")
+    n_references = max(check_count(n_references, "n_references"), round(1 / SIGNIFICANT) - 1)
     fitter = fitter_for(estimator)
     data = make_dataset(fitter.estimator, X)
     values, names, codes = read_labels(labels, len(data), X)
@@ -101,7 +117,7 @@ def assess_clustering(
         )
     if len(names) > MAX_CLUSTERS:
         raise ValueError(f"labels has {len(names):,} clusters; the limit is {MAX_CLUSTERS}.")
-    used, group_codes = np.arange(len(data)), check_groups(groups, len(data))
+    used, group_codes = np.arange(len(data)), check_groups(groups, len(data), X)
     if codes.min() < 0 and not (data.pairwise or preprocessing_of(fitter.estimator)):
         used = np.flatnonzero((codes >= 0) | finite_rows(data.X))  # noise may be there for its gaps
     if len(used) < len(data):
@@ -113,10 +129,15 @@ def assess_clustering(
     ):
         plan = replace(plan, is_large=fixed_count(fitter.estimator) is None)
         rows = plan.working_set(fitter, data, group_codes, codes[used])
-        given, refitted_by = codes[used][rows.rows], type(last_step(fitter.estimator)).__name__
         fitter.check_rows(rows)
+        known = None
+        if covariates is not None:
+            known = read_covariates(covariates, X, len(codes), used[rows.rows])
+        given, tested = codes[used][rows.rows], TestedRows(rows, plan.seed)
+        cloud = cloud_test(tested, n_references, known.design if known else None)
+        regions, refitted_by = tested.regions(given), type(last_step(fitter.estimator)).__name__
         if estimator is None:
-            fitter = StandInFitter(rows, given)
+            fitter = StandInFitter(regions)
             refitted_by = fitter.description
         engine = Engine(fitter, data, rows, plan)
         (evaluation,) = engine.evaluate([{}], n_resamples, given)
@@ -126,41 +147,49 @@ def assess_clustering(
     warn_once_each(engine.fits_of({}).warned)
     if not rows.geometry.has_known_distance:
         warn(
-            "The estimator's distance is not known, so the p-value and the valleys use Gower's "
+            "The estimator's distance is not known, so the valleys are sought with Gower's "
             "distance in its place. To use your own, pass precomputed distances."
         )
-    verdict = Verdict(evaluation, OneModeTest(rows, plan.seed), n_references, is_thorough=True)
-    if not verdict.has_structure:
-        warn_if_few_groups(rows)
 
+    stability = np.pad(evaluation.cluster_stability, (0, len(names) - evaluation.n_clusters))
+    splits = corrected(list(splits_between(tested, regions, known)))
+    verdict = judge(splits, stability, cloud.p_value, rows.geometry.has_known_distance)
+    if verdict.p_value > SIGNIFICANT:
+        warn_if_few_groups(rows)
+    splits = [replace(one, p_value=max(one.p_value, verdict.p_value)) for one in splits]
+    joining = Joining(tested, regions, splits, names, codes[used], given, engine.extension)
+    tested_labels = values.copy()
+    tested_labels[codes >= 0] = joining.labels()
     of_rows = np.full(len(codes), np.nan)
     of_rows[used] = sample_stability(codes[used], evaluation.fits, rows, engine.extension)
     of_rows[codes < 0] = np.nan
-    joining = Joining(verdict, names, codes[used], engine.extension)
-    merged = joining.groups(lambda split: split.is_separated)
-    tested = joining.groups(lambda split: split.is_separated or split.p_value <= SIGNIFICANT)
-    merged_labels, tested_labels = values.copy(), values.copy()
-    merged_labels[codes >= 0], tested_labels[codes >= 0] = map(joining.labels, (merged, tested))
+
+    finding, reason = FINDINGS[verdict.structure].format(k=len(names)), REASONS[verdict.reason]
+    blamed = dict.fromkeys(repr(one.explained_by) for one in splits if one.explained_by is not None)
+    is_confounded = blamed and verdict.p_value > SIGNIFICANT
+    if is_confounded:
+        finding, reason = CONFOUNDED.format(names=listed(blamed)), WITHOUT_COVARIATES
+    how = f"The stability of the {len(names)} clusters was measured on {n_resamples} samples of "
+    how += f"the rows, by refitting {refitted_by}."
+    if known:
+        how += f" The effects of {listed(known.names)} were taken out by least squares."
     return ClusterAssessment(
-        joining.reported(verdict.p_value),
-        verdict.structure,
-        {
-            "label": names,
-            "size": joining.sizes,
-            "stability": np.pad(
-                evaluation.cluster_stability, (0, len(names) - evaluation.n_clusters)
-            ),
-            "nearest": names[joining.nearest(merged)],
-            "is_separated": joining.is_alone(merged),
-            "p_value": joining.p_values(),
-        },
-        of_rows,
-        codes,
-        merged_labels,
-        refitted_by,
-        n_resamples,
-        n_references,
-        joining.table(),
-        tested_labels,
-        REASONS[verdict.reason],
+        p_value=verdict.p_value,
+        structure=verdict.structure,
+        clusters={"label": names, "size": joining.sizes, "stability": stability}
+        | joining.of_clusters(),
+        sample_stability=of_rows,
+        cluster_index=codes,
+        merged_labels=(
+            values if verdict.structure == "segments" and not blamed else tested_labels
+        ).copy(),
+        refitted_by=refitted_by,
+        n_resamples=n_resamples,
+        n_references=n_references,
+        splits=joining.table(),
+        tested_labels=tested_labels,
+        reason=reason,
+        cloud_p_value=cloud.p_value,
+        finding=finding,
+        methods_text=methods_text(how, verdict, cloud, len(tested.independent), plan.user_seed),
     )

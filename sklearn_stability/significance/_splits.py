@@ -1,160 +1,160 @@
-"""Testing each split of a tree over the clusters, from the root down.
+"""A tree of splits over the regions, with the valley test of each, corrected for their number."""
 
-It follows Kimes and others (2017), with the correction of Meinshausen (2008): a split's p-value is
-divided by its share of the rows, and is never below its parent's. The chance of keeping any
-needless split is then at most the level of one test.
-"""
-
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 
-from ..resampling._boundaries import MIN_VALLEY_Z
-from ..resampling._comparison import Extension
+from ..resampling._geometry import Members
 from ..utils._typing import Array
-from ._verdict import SIGNIFICANT, Verdict, ward_tree
+from ._covariates import Covariates
+from ._tested_rows import Regions, TestedRows, neighbors_in
+from ._valleys import Valley, curved_valley, straight_valley
 
-# The rows below the root were themselves cut out by the clusterer, so references fit them less
-# well. A split there must leave this much less variance within its clusters. From 0.02 to 0.04
-# it repairs clusterings of measured tables about equally well.
-HANDICAP = 0.02
-SPLIT_COLUMNS = {
-    "left": object,
-    "right": object,
-    "size": int,
-    "p_value": float,
-    "is_separated": bool,
-}
+# The usual level of a test.
+SIGNIFICANT = 0.05
+# Two groups stay apart for the next tests only if their p-value is below this (0.0003 to 0.003).
+FIRM = 0.002
+# Below this, no correction can undo a valley, and a second look would only take time.
+CERTAIN = 1e-6
 
 
-class Split(NamedTuple):
-    """`left` and `right` list regions. `p_value` is 0 where plainly no reference is as good."""
+@dataclass(frozen=True)
+class Split:
+    """`left` and `right` list regions, and `tested` those of each that faced each other.
 
-    left: Array
-    right: Array
-    p_value: float
-    is_separated: bool
-
-
-def tested_splits(verdict: Verdict) -> Iterator[Split]:
-    """Each split, with the root first, and each one before its children."""
-    k, rows = len(verdict.owners), verdict.evaluation.rows
-    if k < 2:
-        return
-    groups, z = verdict.groups, verdict.valleys_of_groups
-    # Regions join first where no valley parts them, and then across slight ones. So the deep
-    # valleys are the top of the tree.
-    wholes = connected_components(z <= MIN_VALLEY_Z)[1][groups]
-    tier = (groups[:, None] != groups) * (1.0 + k * (wholes[:, None] != wholes))
-    tree = ward_tree(verdict.distances + tier * (k * verdict.distances.max() + 1e-300))
-    are_all_parted = verdict.has_structure and len(z) == k
-    below = [np.array([leaf]) for leaf in range(k)]
-    for left, right in tree:
-        below.append(np.sort(np.append(below[left], below[right])))
-    share = np.bincount(verdict.regions, rows.weight * ~rows.is_added, k)
-    due = [(2 * k - 2, 0.0)]
-    for node, of_parent in due:
-        some, (left, right) = below[node], sorted(tree[node - k], key=lambda kid: below[kid][0])
-        p_value, part = of_parent, max(share[some].sum() / share.sum(), 1e-9)
-        if len(some) == k:
-            p_value = verdict.p_value
-        elif of_parent <= SIGNIFICANT:
-            own = verdict.test(some, verdict.deepest_valley(some), SIGNIFICANT * part, HANDICAP)
-            p_value = max(of_parent, min(own / part, 1.0))
-        # Joining picks the best of many boundaries, so a valley that is left must be significant.
-        is_separated = are_all_parted or (len(set(groups[some])) > 1 and p_value <= SIGNIFICANT)
-        yield Split(below[left], below[right], p_value, is_separated)
-        due += [(kid, p_value) for kid in (left, right) if kid >= k]
-
-
-class Joining:
-    """`codes` gives each of all rows' place in `names`, or -1 for noise.
-
-    A label's `host` is its own region, or if it has none the region that holds most of its rows.
+    `smaller` is the share of the table's rows on the smaller of the tested sides.
     """
 
-    def __init__(self, verdict: Verdict, names: Array, codes: Array, extend: Extension) -> None:
-        self.verdict, self.names, self.codes, self.extend = verdict, names, codes, extend
-        self.sizes, owners = np.bincount(codes[codes >= 0]), verdict.owners
-        self.has_region = np.isin(np.arange(len(names)), owners)
-        self.host = np.zeros(len(names), dtype=np.intp)
-        self.host[owners] = np.arange(len(owners))
-        self.splits = [
-            one._replace(p_value=self.reported(one.p_value)) for one in tested_splits(verdict)
-        ]
-        for label in np.flatnonzero(~self.has_region):
-            among = verdict.regions[verdict.evaluation.labels == label]
-            self.host[label] = np.bincount(among, minlength=1).argmax()
+    left: list[int]
+    right: list[int]
+    tested: tuple[list[int], list[int]]
+    smaller: float
+    p_value: float
+    depth: float
+    explained_by: Any = None
 
-    def reported(self, p_value: float) -> float:
-        """No p-value is below what the references could have shown."""
-        return max(p_value, 1 / (1 + self.verdict.most_references))
 
-    def is_alone(self, groups: Array) -> Array:
-        """Which labels have one of several groups of regions to themselves."""
-        return self.has_region & (np.bincount(groups)[groups] == 1)[self.host] & groups.any()
+def splits_between(
+    tested: TestedRows, regions: Regions, covariates: Covariates | None = None
+) -> Iterator[Split]:
+    """From the bottom of the tree up, with p-values that are not yet corrected.
 
-    def labels(self, groups: Array) -> Array:
-        """For each row that is not noise, the name of the largest cluster in its region's group."""
-        owners, is_member = self.verdict.owners, self.codes >= 0
-        regions = self.host[self.codes]
-        if not self.has_region.all():
-            lies_in = self.extend(self.verdict.regions)
-            regions = np.where(self.has_region[self.codes] | (lies_in < 0), regions, lies_in)
-        largest = np.where(groups[:, None] == groups, self.sizes[owners], -1).argmax(axis=1)
-        return self.names[owners[largest]][regions[is_member]]
+    The two groups of regions that are most closely linked come next, since one body cannot have a
+    valley there. Unless theirs is firm, they are one group from then on, which has more rows to
+    show the next valley with.
+    """
+    k = len(regions.owners)
+    if k < 2:
+        return
+    pairs = _Pairs(tested, regions, covariates)
+    links, sizes = pairs.links.copy(), np.maximum(pairs.sizes, 1.0)
+    nearness = -cdist(pairs.centres, pairs.centres) * 1e-9  # it orders those without links
+    closeness = links * (1 / sizes + 1 / sizes[:, None]) + nearness
+    np.fill_diagonal(closeness, -np.inf)
+    group, branch = np.arange(k), np.arange(k)
+    for _ in range(k - 1):
+        a, b = divmod(int(closeness.argmax()), k)
+        valley, explained_by = pairs.test((group == b).astype(int) - (group == a))
+        a, b = sorted((a, b), key=lambda one: np.argmax(branch == branch[one]))
+        left, right = (np.flatnonzero(branch == branch[one]) for one in (a, b))
+        facing = np.flatnonzero(group == a).tolist(), np.flatnonzero(group == b).tolist()
+        smaller = min(sizes[a], sizes[b]) / len(pairs.table)
+        yield Split(left.tolist(), right.tolist(), facing, smaller, *valley, explained_by)
+        branch[right] = branch[a]
+        closeness[np.ix_(left, right)] = closeness[np.ix_(right, left)] = -np.inf
+        if valley.p_value > FIRM:
+            group[group == b], sizes[a] = a, sizes[a] + sizes[b]
+            links[a] = links[:, a] = links[a] + links[b]
+            nearness[a] = nearness[:, a] = np.maximum(nearness[a], nearness[b])
+            joined = links[a] * (1 / sizes + 1 / sizes[a]) + nearness[a]
+            closeness[a] = closeness[:, a] = np.where(closeness[a] > -np.inf, joined, -np.inf)
+            closeness[b] = closeness[:, b] = -np.inf
 
-    def nearest(self, groups: Array) -> Array:
-        """For each label, the one with the weakest valley in its own group, or else the closest."""
-        verdict, owners = self.verdict, self.verdict.owners
-        if len(owners) < 2:
-            return np.where(self.has_region, np.argmin(self.has_region), owners[0])
-        z, closest = verdict.boundaries.valleys
-        is_mate = (groups[:, None] == groups) & ~np.eye(len(z), dtype=bool)
-        weakest = np.where(is_mate, np.nan_to_num(z, posinf=1e300), np.inf).argmin(axis=1)
-        of_regions = np.where(is_mate.any(axis=1), weakest, closest)
-        return owners[np.where(self.has_region, of_regions[self.host], self.host)]
 
-    def groups(self, stands: Callable[[Split], bool]) -> Array:
-        """Each region's group, if it is joined below every split that does not stand."""
-        groups = np.zeros(len(self.verdict.owners), dtype=np.intp)
-        for number, split in enumerate(filter(stands, self.splits), 1):
-            groups[split.right] = number
-        return groups
+def corrected(splits: list[Split]) -> list[Split]:
+    """With p-values that allow for all splits, by the weighted rule of Benjamini and Hochberg.
 
-    def p_values(self) -> Array:
-        """For each label, that of the split which sets it apart."""
-        found = np.ones(len(self.names))
-        for left, right, p_value, _ in self.splits:
-            found[self.verdict.owners[np.append(left, right)]] = p_value
-        return found
+    A split's weight is its smaller side. A small side gets less even if it is the only one, since
+    the rim of a table has many places where a clusterer could have found so few rows apart.
+    """
+    if not splits:
+        return []
+    smaller = np.array([split.smaller for split in splits])
+    weighted = np.array([split.p_value for split in splits]) * np.maximum(smaller.sum() / smaller, (2 * smaller) ** -0.5)
+    order, found = np.argsort(weighted, kind="stable"), np.empty(len(splits))
+    by_rank = weighted[order] / np.arange(1, len(splits) + 1)
+    found[order] = np.minimum.accumulate(by_rank[::-1])[::-1]
+    return [
+        replace(split, p_value=float(np.clip(p_value, max(split.p_value, 1e-300), 1)))
+        for split, p_value in zip(splits, found, strict=True)
+    ]
 
-    def table(self) -> dict[str, Array]:
-        """The splits, in the user's own names."""
-        owners, entries = self.verdict.owners, list[tuple[Any, ...]]()
-        for left, right, *rest in self.splits:
-            entries.append((*(np.flatnonzero(np.isin(self.host, s)) for s in (left, right)), *rest))
-        # A label without a region hangs beside its host, and nothing sets it apart.
-        guests = np.flatnonzero(~self.has_region)
-        for place, guest in enumerate(guests):
-            later = guests[place + 1 :]
-            others = np.append(
-                owners[self.host[guest]], later[self.host[later] == self.host[guest]]
+
+def with_those_below(splits: list[Split]) -> list[float]:
+    """For each split, the least p-value at or below it. Above a valley, a split must stay too."""
+    least, found = dict[int, float](), []
+    for split in splits:
+        below = (least.get(min(side), 1.0) for side in (split.left, split.right))
+        found.append(min(split.p_value, *below))
+        least[min(split.left + split.right)] = found[-1]
+    return found
+
+
+class _Pairs:
+    """The independent rows of a table, ready for the test of any two groups of regions."""
+
+    def __init__(self, tested: TestedRows, regions: Regions, covariates: Covariates | None) -> None:
+        index, k = tested.independent, len(regions.owners)
+        self.table, self.region = tested.table[index], regions.of_rows[index]
+        self.is_core = tested.rows.counted(regions.of_rows)[index]
+        self.covariates = covariates and covariates.take(index)
+        plain = self.table
+        if self.covariates:
+            effects = self.covariates.take(self.is_core).effects(self.table[self.is_core])
+            plain = self.table - self.covariates.design @ effects
+        is_whole = len(index) == len(tested.rows) and not covariates
+        distances, neighbors = tested.neighbors if is_whole else neighbors_in(plain)
+        cells = self.region[:, None] * k + self.region[neighbors]
+        links = np.bincount(cells.ravel(), minlength=k * k).reshape(k, k).astype(float)
+        self.links, self.log_density = links + links.T, _log_density(distances)
+        core = np.flatnonzero(self.is_core)
+        self.members = Members(self.region[core], core, np.ones(len(index)), np.array([k]))
+        self.centres, self.sizes = self.members.means(plain), self.members.sizes
+
+    def test(self, side_of: Array) -> tuple[Valley, Any]:
+        """`side_of` is -1 or 1 for the regions of the two groups. A covariate may be named."""
+        is_near = (side_of != 0) | self.links[side_of != 0].any(axis=0)
+        near = np.flatnonzero(is_near[self.region])
+        rows, side, is_core = self.table[near], side_of[self.region[near]], self.is_core[near]
+        is_core = is_core & (side != 0)
+        centres, log_density, explained_by = self.centres, self.log_density[near], None
+        if self.covariates and is_core.any():
+            own = self.covariates.take(near[is_core])
+            adjusted = self.table - self.covariates.design @ own.effects(
+                rows[is_core], side[is_core]
             )
-            entries.append((others, [guest], 1.0, False))
-        rows = [
-            (
-                self.names[left].tolist(),
-                self.names[right].tolist(),
-                self.sizes[[*left, *right]].sum(),
-                *rest,
-            )
-            for left, right, *rest in entries
-        ]
-        columns = zip(SPLIT_COLUMNS.items(), zip(*rows, strict=True), strict=True)
-        table: dict[str, Array] = {
-            name: np.fromiter(values, kind, len(rows)) for (name, kind), values in columns
-        }
-        return table
+            rows, centres = adjusted[near], self.members.means(adjusted)
+            explained_by = own.explaining(side[is_core])
+        is_near &= self.sizes > 0
+        is_own = side_of[is_near] != 0
+        valley = straight_valley(rows, side, is_core, centres[is_near], is_own, log_density)
+        if valley.p_value > CERTAIN and self._may_curve(side_of):
+            valley = min(valley, curved_valley(rows, side, is_core, log_density))
+        return valley, explained_by if valley.p_value > SIGNIFICANT else None
+
+    def _may_curve(self, side_of: Array) -> bool:
+        """Across a valley that only a curve can show, few rows of the smaller side have a link."""
+        left, right = side_of < 0, side_of > 0
+        smaller = min(self.sizes[left].sum(), self.sizes[right].sum())
+        return bool(self.links[np.ix_(left, right)].sum() < smaller / 2)
+
+
+def _log_density(distances: Array) -> Array:
+    """Up to a constant, from the distances to the nearest rows and the dimension that they show."""
+    if distances.shape[1] < 2:
+        return np.zeros(len(distances))
+    logs = np.log(np.maximum(distances, 1e-6 * distances.mean() + 1e-300))
+    return -logs[:, -1] / max(np.mean(logs[:, -1:] - logs[:, :-1]), 1e-3)

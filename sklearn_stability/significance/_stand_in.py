@@ -6,9 +6,6 @@ import numpy as np
 
 from ..resampling._boundaries import (
     centre_scores,
-    nearest_centres_if_round,
-    neighbors_vote,
-    regions_of,
 )
 from ..resampling._comparison import Extension
 from ..resampling._evaluation import Candidate, SampleFits
@@ -17,18 +14,18 @@ from ..resampling._kmeans_fitter import KMeansFitter
 from ..resampling._working_set import WorkingSet
 from ..utils._dataset import Dataset
 from ..utils._typing import Array
+from ._tested_rows import Regions, majority
 
 # Enough steps for a boundary that the data does not hold to drift away.
 N_STEPS = 5
 
 
 class StandInFitter(KMeansFitter):
-    """Each fit starts from the regions of `labels`, which are those of the working set."""
+    """Each fit starts from the regions of the given labels."""
 
-    def __init__(self, rows: WorkingSet, labels: Array) -> None:
+    def __init__(self, regions: Regions) -> None:
         super().__init__()
-        self.start = regions_of(rows, labels)
-        self.is_round = nearest_centres_if_round(rows, self.start) is not None
+        self.start, self.is_round = regions.owners[regions.of_rows], regions.are_round
 
     @property
     def description(self) -> str:
@@ -52,8 +49,9 @@ class StandInFitter(KMeansFitter):
         def nearest_centre(scored: Array) -> Array:
             return centre_scores(rows, labels, seen, scored, k)[0].argmax(axis=0)
 
+        voters = np.column_stack([seen, rows.geometry.neighbors[1][seen]])
         for _ in range(N_STEPS):
-            moved = nearest_centre(seen) if self.is_round else neighbors_vote(rows, labels, seen)
+            moved = nearest_centre(seen) if self.is_round else majority(labels[voters], k)
             if (moved == labels[seen]).all():
                 break
             labels[seen] = moved

@@ -1,91 +1,151 @@
-"""The one meaning of "separated", and joining the clusters that are not."""
+"""Do two clusters lie on different peaks? The test of the hypothesis that no valley parts them.
 
-from dataclasses import dataclass
-from functools import cached_property
+Each row gets a margin, which says on which side it lies and how far. A valley is a stretch of
+margins between the sides that holds fewer rows for its width than a stretch around either peak.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.special import ndtr, xlogy
 
-from ..resampling._boundaries import MIN_VALLEY_Z, valleys_between
-from ..resampling._links import SEPARATE_LINKS, link_ratios
-from ..resampling._working_set import WorkingSet
+from ..utils._neighbors import nearest_neighbors
 from ..utils._typing import Array
 
-# Each valley must be deeper than this, and all together must reach MIN_VALLEY_Z. From 1 to 2 the
-# repair of measured tables changes by 0.02, and at 2 small true clusters are joined.
-SLIGHT_VALLEY_Z = 1.5
+# In eighths of the way from the boundary to each peak: how far the valley reaches to the left and
+# to the right, and the half-width of the peaks. The last four suit clusters of unequal size.
+WINDOWS = (
+    np.array(
+        [[2, 3, 4, 6, 7, 0, 4, 2, 4], [2, 3, 4, 6, 7, 4, 0, 4, 2], [2, 3, 4, 2, 1, 2, 2, 2, 2]]
+    )
+    / 8
+)
+# A pair is bent if the margin explains this much of where its rows lie sideways (0.08 to 0.25).
+BENT = 0.15
+# In a bent pair, the density around the valley's rows must be below this share of that at the
+# peaks (0.5 to 0.75), since a few neighbours measure it only roughly.
+THIN = 0.7
+# No bend bunches rows up by more than this factor (15 to 40), so a deeper valley needs no witness.
+MOST_BUNCHING = 25
 
 
-@dataclass(frozen=True, eq=False)
-class Boundaries:
-    """Between the regions of the working set. `known_links` saves counting those again."""
+class Valley(NamedTuple):
+    """`p_value` allows for no other boundary. `depth` is its density over the lower peak's."""
 
-    rows: WorkingSet
-    regions: Array
-    known_links: tuple[float, Array] | None = None
-
-    @cached_property
-    def links(self) -> tuple[float, Array]:
-        return self.known_links or link_ratios(self.rows, self.regions)
-
-    @cached_property
-    def valleys(self) -> tuple[Array, Array]:
-        return valleys_between(self.rows, self.regions)
-
-    @cached_property
-    def unparted(self) -> Array:
-        return unparted_pairs(self.valleys[0], *self.links)
-
-    @property
-    def part_all(self) -> bool:
-        # Links are quicker to count than valleys.
-        return are_few(*self.links) and not self.unparted.any()
+    p_value: float
+    depth: float
 
 
-def are_few(links_in_all: float, links: Array) -> bool:
-    """A cluster has two sides, so in all it may have twice the links that it has to a neighbour."""
-    return bool(max(links_in_all / 2, links.max()) < SEPARATE_LINKS)
+NO_VALLEY = Valley(1.0, 1.0)
 
 
-def spanning_valleys(z: Array) -> Array:
-    """The z-scores of the shallowest boundaries that still connect the clusters.
+def dip(margin: Array, side: Array, log_density: Array | None = None) -> Valley:
+    """The best window's valley. `side` is -1 or 1 for the rows of the two clusters, and else 0.
 
-    Even a piece of one body may face some far piece across empty space, which proves nothing.
+    If the density is flat, the rows of a peak and of the valley divide in proportion to their
+    widths. The signed root of the likelihood ratio against that is standard normal, and the lower
+    of the two peaks counts. With `log_density`, the valley's rows must also lie thinly.
     """
-    rising = np.where(np.isfinite(z), z - z.min(initial=0) + 1, 0)
-    return z[minimum_spanning_tree(rising).nonzero()]
+    ends = [margin[(side == way) & (margin * way > 0)] for way in (-1, 1)]
+    if min(map(len, ends)) < 2:
+        return NO_VALLEY
+    peaks, order = np.array([[end.mean()] for end in ends]), np.argsort(margin)
+    reach, half = peaks * WINDOWS[:2], np.abs(peaks) * WINDOWS[2]
+    low, high = np.vstack([reach[0], peaks - half]), np.vstack([reach[1], peaks + half])
+    first, end = np.searchsorted(margin[order], low), np.searchsorted(margin[order], high, "right")
+    counts, widths = end - first, high - low
+    total, flat = counts[0] + counts[1:], widths[0] / (widths[0] + widths[1:])
+    in_valley = np.broadcast_to(counts[0], total.shape)
+    if log_density is not None:
+        sums = np.append(0, log_density[order].cumsum())
+        means = (sums[end] - sums[first]) / np.maximum(counts, 1)
+        doubt = log_density.std() / np.sqrt(np.maximum(counts[0], 1))
+        odds = np.exp(np.minimum(means[0] + doubt - means[1:], 50)) / THIN * widths[0] / widths[1:]
+        in_valley = np.clip(total * odds / (1 + odds), in_valley, MOST_BUNCHING * in_valley)
+    expected, in_peak = total * flat + 1e-9, total - in_valley
+    ratio = xlogy(in_valley, in_valley / expected)
+    ratio += xlogy(in_peak, in_peak / (total - expected + 2e-9))
+    z = np.sign(expected - in_valley) * np.sqrt(2 * np.maximum(ratio, 0))
+    heights = (counts[1:] / widths[1:]).min(axis=0)
+    depth = (counts[0] / widths[0]).min() / max(heights.max(), 1e-300)
+    return Valley(float(ndtr(-z.min(axis=0).max())), float(min(depth, 1)))
 
 
-def unparted_pairs(z: Array, links_in_all: float, links: Array) -> Array:
-    """Which two clusters no valley parts, given each pair's z-score and link ratio.
+def straight_valley(
+    rows: Array, side: Array, is_core: Array, centres: Array, is_own: Array, log_density: Array
+) -> Valley:
+    """Along the linear discriminant of the rows `is_core`, which are the pair's without strays.
 
-    If each pair passes but not all of them together, the one with the slightest valley fails.
+    Two cells of one flat body meet at a waist. So all `rows` count that lie straight across the
+    boundary from where the nearest of `centres` is the pair's own, whatever their cluster.
     """
-    unparted = (links >= SEPARATE_LINKS) | (z <= SLIGHT_VALLEY_Z)
-    if unparted.any():
-        return unparted
-    spanning = spanning_valleys(z)
-    is_deep = spanning.sum() > MIN_VALLEY_Z * np.sqrt(len(spanning))
-    return (z == z.min()) & (not (is_deep and are_few(links_in_all, links)))
+    way = side[is_core]
+    n_core, sizes = len(way), np.array([np.sum(way < 0), np.sum(way > 0)])
+    if sizes.min() < 2:
+        return NO_VALLEY
+    means = np.array([way < 0, way > 0]) @ rows[is_core] / sizes[:, None]
+    within = rows[is_core] - means[(way > 0).astype(int)]
+    scatter, step = within.T @ within, means[1] - means[0]
+    if not step.any():
+        return NO_VALLEY
+    # One row's worth of ridge in every direction makes the discriminant safe for few rows.
+    ridge = np.trace(scatter) / n_core + 1e-12 * step @ step
+    whiten = np.linalg.inv(np.linalg.cholesky(scatter + ridge * np.eye(len(step)))).T
+    rows, centres = ((points - means.mean(axis=0)) @ whiten for points in (rows, centres))
+    across = step @ whiten
+    margin = rows @ across / (across @ across)
+    scores = (rows - margin[:, None] * across) @ centres.T - np.square(centres).sum(axis=1) / 2
+    is_counted = is_own[scores.argmax(axis=1)]
+    sideways = within - (margin[is_core] - way / 2)[:, None] * step
+    margin[is_core] = _without_own_row(rows[is_core], way, sizes, across)
+
+    valley = dip(margin[is_counted], (side * is_core)[is_counted])
+    if valley.p_value < 0.5 and _bend(margin[is_core], way, sideways) > BENT:
+        # Where a body turns away from the line, its rows bunch up without lying any denser.
+        return dip(margin[is_counted], (side * is_core)[is_counted], log_density[is_counted])
+    return valley
 
 
-def join_unparted(boundaries: Boundaries) -> tuple[Array, Array]:
-    """For each region, the group that it ends in, and the z-scores between those groups.
+def curved_valley(rows: Array, side: Array, is_core: Array, log_density: Array) -> Valley:
+    """Along the difference between a row's distances to the nearest rows of the two clusters."""
+    members = [is_core & (side == way) for way in (-1, 1)]
+    smaller = int(np.min(np.sum(members, axis=1)))
+    if smaller < 2:
+        return NO_VALLEY
+    distances = []
+    for is_member in members:
+        found = nearest_neighbors(rows[is_member], min(4, smaller), rows)[0]
+        distances.append(np.where(is_member[:, None], found[:, 1:], found[:, :-1]).mean(axis=1))
+    margin = distances[0] - distances[1]
+    # Other clusters' rows count if they lie on the way from one side to the other.
+    counted = (side != 0) | (distances[0] + distances[1] < np.abs(margin[is_core]).mean())
+    p_value, depth = dip(margin[counted], (side * is_core)[counted], log_density[counted])
+    # A clusterer can lead a curved boundary through the chance gaps, in about so many ways.
+    return Valley(min(p_value * smaller, 1.0), depth)
 
-    A cluster joins one other at a time, and then all is measured again. Otherwise a few rows
-    between two real clusters would chain them together.
-    """
-    rows, regions = boundaries.rows, boundaries.regions
-    group = np.arange(regions.max() + 1)
-    while group.any():
-        z, pairs = boundaries.valleys[0], np.argwhere(boundaries.unparted)
-        if not len(pairs):
-            return group, z
-        target, (is_taken, has_weaker) = np.arange(len(z)), np.zeros((2, len(z)), dtype=bool)
-        for a, b in pairs[np.argsort(z[tuple(pairs.T)], kind="stable")].tolist():
-            if not (is_taken[a] or is_taken[b] or (has_weaker[a] and has_weaker[b])):
-                target[b], is_taken[a], is_taken[b] = a, True, True
-            has_weaker[a] = has_weaker[b] = True
-        group = np.unique(target, return_inverse=True)[1][group]
-        boundaries = Boundaries(rows, group[regions])
-    return group, np.full((1, 1), np.inf)
+
+def _without_own_row(rows: Array, way: Array, sizes: Array, across: Array) -> Array:
+    """Each row's margin under the discriminant of the other rows. All is in whitened space."""
+    others = sizes[(way > 0).astype(int)] - 1
+    own = rows - way[:, None] * across / 2
+    share = (others + 1) / others
+    gain = share / (1 - np.minimum(np.einsum("ij,ij->i", own, own) * share, 0.99))
+    step, rows = across - (way / others)[:, None] * own, rows + own / (2 * others[:, None])
+    pairs = (own, step), (rows, step), (rows, own), (step, step)
+    own_step, row_step, row_own, length = (np.einsum("ij,ij->i", *pair) for pair in pairs)
+    return (row_step + gain * row_own * own_step) / (length + gain * own_step**2 + 1e-300)
+
+
+def _bend(margin: Array, way: Array, sideways: Array) -> float:
+    """The most that the margin explains of the place or the spread on a leading sideways axis."""
+    variances, axes = np.linalg.eigh(sideways.T @ sideways)
+    found = sideways @ axes[:, 1:][:, -3:]
+    found = np.hstack([found, np.abs(found)])
+    for is_own in way < 0, way > 0:
+        found[is_own] -= found[is_own].mean(axis=0)
+    n_slices = min(8, len(way))
+    starts = np.arange(n_slices) * len(way) // n_slices
+    sums = np.add.reduceat(found[np.argsort(margin)], starts)
+    between = (np.square(sums) / np.diff(starts, append=len(way))[:, None]).sum(axis=0)
+    explained = between / (np.square(found).sum(axis=0) + 1e-12 * variances[-1] + 1e-300)
+    return float(explained.max(initial=0) - 2 * n_slices / len(way))  # twice what chance explains

@@ -9,7 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from ._pipelines import count_parameter
+
 State = dict[str, Any]
+
+NO_METHODS = "An earlier release made this result. Compute it again for p-values and their methods."
 
 # Pickles up to format 3 name classes and functions by these modules, which are gone.
 FORMER_MODULES = """
@@ -28,8 +32,8 @@ def migrate(state: State, written: int, kind: type) -> None:
     for name, parameter in signature(kind).parameters.items():
         if parameter.default is not Parameter.empty:  # a parameter may be newer than the pickle
             state.setdefault(name, parameter.default)
-    if "ClusterAssessment" in class_names and not isinstance(state["splits"], dict):
-        state["splits"] = {}
+    if "ClusterAssessment" in class_names:
+        _add_second_test(state)
     if written < 2 and "NormalizedSpectralClustering" in class_names:
         state.update(metric="euclidean", threshold=0.0)
     if written < 2 and "NormalizedSpectralClustering" in class_names and "_graph" in state:
@@ -46,6 +50,43 @@ def migrate(state: State, written: int, kind: type) -> None:
         and "results_" in state
     ):
         _add_reason(state)
+    if class_names & {"StabilityKSelector", "StabilitySearch"} and "results_" in state:
+        _share_attributes(state)
+
+
+def _earlier_finding(structure: str) -> str:
+    return (
+        f'An earlier release called these clusters "{structure}", by a test that is now replaced.'
+    )
+
+
+def _add_second_test(state: State) -> None:
+    """Up to format 3 there was one p-value, and up to format 2 there were no splits."""
+    splits = state.setdefault("splits", {})
+    if splits:
+        splits["explained_by"] = np.full(len(splits["size"]), None)
+    state.setdefault("tested_labels", None)
+    state.setdefault("reason", "")
+    state["cloud_p_value"], state["methods_text"] = np.nan, NO_METHODS
+    state["finding"] = _earlier_finding(state["structure"])
+
+
+def _share_attributes(state: State) -> None:
+    """Up to format 3 selectors and searches had no p-values, and each lacked some attributes."""
+    results = state["results_"]
+    best = int(results["rank"].argmin())
+    state["p_value_"] = state["cloud_p_value_"] = np.nan
+    state["_finding"], state["_methods"] = _earlier_finding(state["structure_"]), NO_METHODS
+    state["best_score_"] = float(results["score"][best]) if "score" in results else np.nan
+    state["_advice"], state["_shown_rows"] = [], state["resample_rows_"]
+    state["_shown_fits"] = state.pop("_level_fits", {}) | {
+        state["n_clusters_"]: state["resample_labels_"]
+    }
+    if "k" in results:
+        name = count_parameter(state["best_estimator_"], state["param_name"])
+        state["best_index_"], state["best_params_"] = best, {name: state["n_clusters_"]}
+    elif state["structure_"] == "none":  # its best estimator made clusters that it did not deliver
+        state["_labeller"] = None
 
 
 def _add_reason(state: State) -> None:
@@ -58,7 +99,7 @@ def _add_reason(state: State) -> None:
         supported = np.arange(len(supported)) == results["score"].argmax()
     state["results_"] = results | {"supported": supported}
     state["reason_"] = "The verdict is that of an earlier release: fit again to see its reason."
-    state["sample_confidence_"], state["_level_fits"] = state["sample_stability_"], {}
+    state["sample_confidence_"] = state["sample_stability_"]
 
 
 def _grade_selector(state: State) -> None:

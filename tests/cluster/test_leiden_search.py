@@ -19,6 +19,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 X, Y = simplex_blobs([130, 100, 70], n_features=8)
 GRID = {"resolution": [0.3, 2.0, 4.0]}
+AT_THE_EDGE = "The best resolution=0.3 lies at the edge"
 
 
 def graph_of(rows, n_neighbors=14):
@@ -43,7 +44,8 @@ def search(estimator, grid=GRID, **params):
 )
 def test_the_search_and_the_assessment_find_three_blobs(params, store):
     model, given = LeidenClustering(0.3, **params), store(X)
-    found = search(model).fit(given)
+    with pytest.warns(UserWarning, match=AT_THE_EDGE):
+        found = search(model).fit(given)
     assert (found.best_params_, found.structure_) == ({"resolution": 0.3}, "separated")
     assert ari(Y, found.labels_) == 1
     assert_array_equal(found.predict(given[:20]), found.labels_[:20])
@@ -66,13 +68,13 @@ def test_noise_has_no_clusters():
     assert search(LeidenClustering()).fit(NOISE).structure_ == "none"
 
 
-@pytest.mark.xfail(reason="The test against one mode is not calibrated for a neighbour graph.")
 def test_the_graph_of_noise_has_no_clusters():
     assert (
         search(LeidenClustering(affinity="precomputed")).fit(graph_of(NOISE)).structure_ == "none"
     )
 
 
+@pytest.mark.filterwarnings(f"ignore:{AT_THE_EDGE}")
 def test_each_sample_has_one_graph_for_all_resolutions(monkeypatch):
     calls, communities = [], _leiden.leiden_communities
 

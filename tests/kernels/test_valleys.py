@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from sklearn_stability._kernels._valleys import measure_boundaries, pair_valleys
+from sklearn_stability._kernels._valleys import measure_boundaries
 from sklearn_stability.resampling._boundaries import VALLEY_TEST
 
 
@@ -26,10 +26,10 @@ def test_strip_mass_matches_numpy():
 
 
 def test_flat_density_has_the_stated_strip_mass_and_no_valley():
-    strip, valley, modes = measure(np.linspace(-1, 1, 4000), [-0.5, 0.5])
+    strip, valley, modes, parted = measure(np.linspace(-1, 1, 4000), [-0.5, 0.5])
     assert strip == pytest.approx(0.118, abs=0.004)
     assert valley < 0
-    assert modes == 1
+    assert (modes, parted) == (1, 0)
 
 
 def test_pieces_of_one_mode_join_up():
@@ -43,11 +43,9 @@ def test_an_empty_gap_has_the_binomial_likelihood_ratio():
     assert valley == pytest.approx(np.sqrt(2 * 10 * np.log((2 + 14 * 0.9) / 2)))
 
 
-def test_each_pair_has_its_own_valley_and_those_that_do_not_touch_have_none():
+def test_one_of_two_boundaries_is_parted():
     x = np.random.default_rng(0).normal(size=1200) + np.repeat([0, 10], 600)
-    z = pair_valleys(-((x - np.c_[[-0.8, 0.8, 10]]) ** 2), np.ones(1200), VALLEY_TEST)
-    assert z[0, 1] < 0 < 10 < z[1, 2] < z[0, 2] == np.inf
-    assert (z == z.T).all()
+    assert measure(x, [-0.8, 0.8, 10])[3] == 1 / 2
 
 
 @given(arrays(float, st.tuples(st.just(6), st.integers(0, 40))), st.booleans())

@@ -40,10 +40,11 @@ def test_a_needless_split_is_joined_and_named(halved):
     assert "Keep b, c. Join a + a2. That leaves 3" in " ".join(halved.summary().split())
 
 
-def test_overlapping_clusters_are_kept_by_the_test_and_joined_by_the_valleys():
-    close, _ = simplex_blobs([300, 300], n_features=10, distance=3)
+def test_segments_have_no_tested_split_and_are_not_merged():
+    close, _ = simplex_blobs([300, 300], n_features=10, distance=2.6)
     result = assess(close, KMeans(2, random_state=0).fit_predict(close))
-    assert (len(set(result.tested_labels)), len(set(result.merged_labels))) == (2, 1)
+    assert result.structure == "segments"
+    assert (len(set(result.tested_labels)), len(set(result.merged_labels))) == (1, 2)
 
 
 def test_no_split_of_the_digits_is_more_significant_than_its_parent():
@@ -53,7 +54,7 @@ def test_no_split_of_the_digits_is_more_significant_than_its_parent():
     for split in pd.DataFrame(result.splits).itertuples():
         assert split.p_value >= parent.get(split.left[0], 0)
         parent |= dict.fromkeys(split.left + split.right, split.p_value)
-    assert_array_equal(result.clusters["p_value"], [parent[label] for label in range(22)])
+    assert (result.clusters["p_value"] >= [parent[label] for label in range(22)]).all()
     assert 10 <= len(set(result.tested_labels)) < 22
 
 
@@ -92,8 +93,8 @@ def test_wrong_labels_bridge_no_gap():
 
 def test_the_selector_and_the_assessment_give_one_verdict():
     found = set()
-    for distance in 2.8, 3, 3.2, 7:
+    for distance in 2.8, 3, 3.2, 3.6, 7:
         table, _ = simplex_blobs([150] * 3, distance=distance)
         selector = StabilityKSelector(k_values=[3], random_state=0).fit(table)
         found.add((selector.structure_, assess(table, selector.labels_).structure))
-    assert found == {("overlapping",) * 2, ("separated",) * 2}
+    assert found == {("segments",) * 2, ("overlapping",) * 2, ("separated",) * 2}

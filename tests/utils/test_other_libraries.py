@@ -11,7 +11,7 @@ import pytest
 from kmedoids import KMedoids
 from kmodes.kmodes import KModes
 from kmodes.kprototypes import KPrototypes
-from numpy.testing import assert_equal
+from numpy.testing import assert_array_equal, assert_equal
 from scipy.spatial.distance import cdist
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -146,7 +146,8 @@ def test_a_final_fit_too_large_for_memory_is_made_on_the_sample(monkeypatch):
     monkeypatch.setenv("SKLEARN_STABILITY_MEMORY_GIB", "1")
     large, y = simplex_blobs([20_000, 10_000], distance=14)
     selector = StabilityKSelector(AgglomerativeClustering(), k_values=[2], n_resamples=2).fit(large)
-    assert len(selector.best_estimator_.labels_) <= 4000
+    assert selector.best_estimator_.n_leaves_ <= 4000
+    assert_array_equal(selector.best_estimator_.labels_, selector.labels_)
     assert switched_mass(selector.labels_, y) == 0
 
 
