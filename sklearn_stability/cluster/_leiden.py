@@ -24,7 +24,7 @@ from .spectral.graph._matrix_checks import (
     check_square,
     looks_like_distances,
 )
-from .spectral.graph._metric import METRICS, SPARSE_METRICS, Metric
+from .spectral.graph._metric import METRICS, SPARSE_METRICS, Metric, largest_magnitudes
 
 # Bounds the memory of labelling new rows.
 ROWS_PER_VOTE = 4096
@@ -41,7 +41,8 @@ class LeidenClustering(ClusterMixin, StoredEstimator):
     """Communities of a neighbour graph, or of your own graph, by the Leiden algorithm.
 
     It finds groups of rows that have more links among them than chance would give, and needs no
-    number of clusters. The optional package `igraph` must be installed for `fit`.
+    number of clusters. The optional package `igraph` must be installed for `fit`. Unlike this
+    package, igraph is under the GNU General Public License (GPL).
 
     Parameters
     ----------
@@ -56,16 +57,17 @@ class LeidenClustering(ClusterMixin, StoredEstimator):
     affinity : {"nearest_neighbors", "precomputed"}, default="nearest_neighbors"
         With "precomputed", X is the graph: a square matrix of the links' weights, dense or sparse,
         such as scanpy's ``obsp["connectivities"]``. It is averaged with its transpose, and its
-        diagonal is ignored. A row without links is a cluster of its own.
+        diagonal is ignored.
     random_state : int, RandomState instance or None, default=None
         Seeds the order in which the algorithm visits the rows.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        The cluster of each row. Clusters are numbered by falling size.
+        The cluster of each row. Clusters are numbered by falling size. A row without links is in
+        no cluster, and gets -1 with a warning. Under "cosine", so does a row of zeros.
     n_clusters_ : int
-        The number of clusters.
+        The number of clusters, not counting -1.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -134,6 +136,7 @@ class LeidenClustering(ClusterMixin, StoredEstimator):
         """
         (self.labels_,) = self._fit_each(X, [self.resolution])
         self.n_clusters_ = int(self.labels_.max()) + 1
+        _warn_if_unlinked(self.labels_)
         if self._neighbors is None:
             reasons = dict.fromkeys(["n_neighbors", "metric"], "with affinity='precomputed'")
             warn_if_ignored(self, LeidenClustering, reasons)
@@ -150,10 +153,12 @@ class LeidenClustering(ClusterMixin, StoredEstimator):
         Returns
         -------
         ndarray of shape (n_rows,)
-            The cluster of each row.
+            The cluster of each row, or -1 if it has no link to any.
         """
         check_is_fitted(self)
-        return self._label_each(X, [self.labels_])[0]
+        (labels,) = self._label_each(X, [self.labels_])
+        _warn_if_unlinked(labels)
+        return labels
 
     def __sklearn_tags__(self) -> Tags:
         tags, is_graph = super().__sklearn_tags__(), self.affinity == "precomputed"
@@ -186,7 +191,6 @@ class LeidenClustering(ClusterMixin, StoredEstimator):
             self._node_rows = np.flatnonzero(~self._neighbors.lacks_place(X))
             if not len(self._node_rows):
                 raise ValueError(f"metric={self.metric!r} needs rows that are not all zeros.")
-            _warn_if_unlinked(X.shape[0] - len(self._node_rows))
             self._nodes = X[self._node_rows].astype(np.float64, copy=False)
             mass = np.ones(len(self._node_rows))
             links = self._neighbors.link_nodes(self._nodes, mass, thread_count(None))
@@ -194,7 +198,7 @@ class LeidenClustering(ClusterMixin, StoredEstimator):
             same_as = first[copy_of]  # equal rows may have found different neighbours
 
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        labelings = np.zeros((len(resolutions), X.shape[0]), dtype=np.intp)
+        labelings = np.full((len(resolutions), X.shape[0]), -1, dtype=np.intp)
         for labels, found in zip(
             labelings, leiden_communities(links, resolutions, seed), strict=True
         ):
@@ -205,17 +209,14 @@ class LeidenClustering(ClusterMixin, StoredEstimator):
         """Extend each labelling of the training rows to X."""
         X = self._check_rows(X, reset=False)
         known = look_up(fingerprints(X), self._prints, self._prints.argsort(kind="stable"))
+        if self._neighbors is None:  # in a directed graph, equal rows of zeros say nothing
+            known[largest_magnitudes(X) == 0] = -1
         extended, new = [labels[known] for labels in labelings], np.flatnonzero(known < 0)
-        ones, n_unlinked = np.ones((len(self._node_rows), 1)), 0
-        members = [
-            row_lists(ones, labels[self._node_rows], labels.max() + 1) for labels in labelings
-        ]
+        members = [_memberships(labels[self._node_rows]) for labels in labelings]
         for batch in gen_batches(len(new), ROWS_PER_VOTE) if len(new) else ():
             links = self._links_to_nodes(X[new[batch]])
-            n_unlinked += int(np.sum(links @ ones == 0))
             for labels, member in zip(extended, members, strict=True):
-                labels[new[batch]] = np.asarray((links @ member).argmax(axis=1)).ravel()
-        _warn_if_unlinked(n_unlinked)
+                labels[new[batch]] = np.asarray((links @ member).argmax(axis=1)).ravel() - 1
         return extended
 
     def _links_to_nodes(self, X: Matrix) -> Matrix:
@@ -255,13 +256,18 @@ def _given_links(X: Matrix) -> Matrix:
     return links + links.T
 
 
-def _warn_if_unlinked(n_unlinked: int) -> None:
-    if n_unlinked:
-        warn(f"{n_unlinked} row(s) have no link to a clustered row, and join the largest cluster.")
+def _memberships(labels: Array) -> Matrix:
+    """A column for each cluster, after an empty one for -1 that wins where no other has a vote."""
+    return row_lists((labels >= 0)[:, None] * 1.0, labels + 1, labels.max() + 2)
+
+
+def _warn_if_unlinked(labels: Array) -> None:
+    if n_unlinked := np.count_nonzero(labels < 0):
+        warn(f"{n_unlinked} row(s) have no link to a clustered row, and get the label -1.")
 
 
 def leiden_communities(links: Matrix, resolutions: Sequence[float], seed: int) -> list[Array]:
-    """Each node's community at each resolution. `links` is symmetric; its diagonal is ignored."""
+    """Each node's community at each resolution, or -1 if it has no link but to itself."""
     try:
         import igraph
     except ImportError as error:
@@ -270,8 +276,9 @@ def leiden_communities(links: Matrix, resolutions: Sequence[float], seed: int) -
             "with `pip install sklearn-stability[leiden]`."
         ) from error
     edges = sparse.triu(links, 1, format="coo")
+    is_linked = np.bincount(np.append(edges.row, edges.col), minlength=links.shape[0]) > 0
     if not edges.nnz:
-        return [np.arange(links.shape[0]) for _ in resolutions]
+        return [np.full(links.shape[0], -1) for _ in resolutions]
     graph = igraph.Graph(links.shape[0], np.column_stack([edges.row, edges.col]))
     # The algorithm's randomness is measured in the unit of the weights.
     options = {"weights": (edges.data / edges.data.max()).tolist(), "n_iterations": ITERATIONS}
@@ -284,6 +291,6 @@ def leiden_communities(links: Matrix, resolutions: Sequence[float], seed: int) -
             finally:
                 # igraph cannot say which generator it had, so it gets its default one back.
                 igraph.set_random_number_generator(random)
-        return np.array(found.membership, dtype=np.intp)
+        return np.where(is_linked, found.membership, -1)
 
     return [communities(float(resolution)) for resolution in resolutions]

@@ -107,12 +107,29 @@ def test_the_neighbour_graph_is_that_of_scikit_learn():
 
 
 def test_a_new_row_goes_by_the_weight_of_its_links():
-    model = on_graph().fit(linalg.block_diag(np.ones((3, 3)), np.ones((2, 2)), 0))
-    assert_array_equal(model.labels_, [0, 0, 0, 1, 1, 2])
-    assert_array_equal(model.predict([[1, 1, 0, 3, 0, 0], [2, 2, 0, 3, 0, 0]]), [1, 0])
-    model = on_graph().fit(linalg.block_diag(np.ones((2, 2)), np.ones((3, 3))))
+    model = on_graph().fit(linalg.block_diag(np.ones((3, 3)), np.ones((2, 2))))
+    assert_array_equal(model.labels_, [0, 0, 0, 1, 1])
+    assert_array_equal(model.predict([[1, 1, 0, 3, 0], [2, 2, 0, 3, 0]]), [1, 0])
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_nodes_without_links_are_in_no_cluster(store):
+    graph, model = store(linalg.block_diag(0, np.ones((2, 2)), 1, np.ones((3, 3)), 0)), on_graph()
+    for call in model.fit_predict, model.predict:
+        with pytest.warns(UserWarning, match="3 row.* no link"):
+            assert_array_equal(call(graph), [-1, 1, 1, -1, 0, 0, 0, -1])
+    assert model.n_clusters_ == 2
+    # Links to such nodes are no votes.
     with pytest.warns(UserWarning, match="1 row.* no link"):
-        assert_array_equal(model.predict(np.zeros((1, 5))), [0])
+        labels = model.predict(store([[9, 1, 0, 9, 0, 0, 0, 0], [9, 0, 0, 9, 0, 0, 0, 0]]))
+    assert_array_equal(labels, [1, -1])
+
+
+def test_a_new_row_of_zeros_is_not_taken_for_a_node_that_only_receives_links():
+    model = on_graph().fit([[0, 0, 0], [1, 0, 1], [1, 1, 0]])
+    assert_array_equal(model.labels_, [0, 0, 0])
+    with pytest.warns(UserWarning, match="1 row.* no link"):
+        assert_array_equal(model.predict([[0, 0, 0]]), [-1])
 
 
 def test_training_rows_and_their_copies_keep_their_labels_in_any_batch():
@@ -129,9 +146,9 @@ def test_training_rows_and_their_copies_keep_their_labels_in_any_batch():
 def test_rows_of_zeros_have_no_direction():
     rows, model = np.vstack([np.zeros((40, 8)), X]), leiden(metric="cosine")
     with pytest.warns(UserWarning, match="40 row.* no link"):
-        assert_array_equal(model.fit_predict(rows), [*[0] * 40, *Y])
+        assert_array_equal(model.fit_predict(rows), [*[-1] * 40, *Y])
     with pytest.warns(UserWarning, match="40 row.* no link"):
-        assert_array_equal(model.fit(X).predict(rows), [*[0] * 40, *Y])
+        assert_array_equal(model.fit(X).predict(rows), [*[-1] * 40, *Y])
 
 
 @pytest.mark.parametrize("affinity", ["nearest_neighbors", "precomputed"])
@@ -219,8 +236,16 @@ def test_a_graph_beyond_the_memory_limit_is_refused(monkeypatch):
         on_graph().fit(np.ones((100, 100)))
 
 
-def test_one_row_and_no_links():
-    assert_array_equal(leiden().fit_predict([[1.0, 2.0]]), [0])
-    assert_array_equal(on_graph().fit_predict(sparse.csr_matrix((3, 3))), [0, 1, 2])
+@pytest.mark.parametrize(
+    ("model", "rows"), [(leiden(), np.ones((1, 2))), (on_graph(), sparse.csr_matrix((3, 3)))]
+)
+def test_one_row_and_no_links(model, rows):
+    for call in model.fit_predict, model.predict:
+        with pytest.warns(UserWarning, match="no link"):
+            assert_array_equal(call(rows), [-1] * rows.shape[0])
+    assert model.n_clusters_ == 0
+
+
+def test_neighbours_are_ignored_on_a_given_graph():
     with pytest.warns(UserWarning, match="n_neighbors=5 is ignored"):
-        on_graph().set_params(n_neighbors=5).fit(np.eye(3))
+        on_graph().set_params(n_neighbors=5).fit(np.ones((3, 3)))
