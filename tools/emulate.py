@@ -19,7 +19,6 @@ from sklearn_stability._kernels._rows import SIMD_LEVEL
 from environments import ROOT, UV, fresh_copy, install_debian, install_python, run
 
 PYTHON = "{}.{}".format(*sys.version_info)
-MINGW = "/usr/x86_64-w64-mingw32"
 TESTS = ["tests/kernels", "tests/stored", "tests/platforms"]
 
 
@@ -38,14 +37,12 @@ class Target:
 # The commands run in the copy of the project. The platform's Python lies beside it.
 TARGETS = {
     "windows": Target(
-        debian="clang lld mingw-w64-x86-64-dev wine wine64",
+        debian="clang lld gcc-mingw-w64-x86-64-win32 wine wine64",
         conda_platform="win-64",
         wheels="--python-platform x86_64-pc-windows-msvc --target ../python/Lib/site-packages",
-        # Stack probes would call a function that only Microsoft's libraries have.
-        compiler="clang --target=x86_64-pc-windows-msvc -fgnuc-version=12 -mno-stack-arg-probe"
-        f" -include tools/msvc_mode.h -idirafter {MINGW}/include -I../python/include"
-        " -nostdlib -Wl,-noentry,-lldmingw,-ignore:longsections,../python/ucrtbase.dll"
-        f" -L../python/libs {MINGW}/lib/libucrt.a",
+        # MinGW's GCC does not align the stack for AVX, so clang compiles with its libraries.
+        compiler="clang --target=x86_64-w64-mingw32 -DMS_WIN64 -static-libgcc -I../python/include"
+        " -L../python/libs -lpython{}{}".format(*sys.version_info),
         suffix=".pyd",
         python="wine ../python/python.exe",
         variables={

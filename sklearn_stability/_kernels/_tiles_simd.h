@@ -1,7 +1,7 @@
 /* The scan of _tiles.h for one instruction set, which the including file describes in macros. */
 
 /* Scores two vectors of rows against `count` centres. With a constant count, all stay in registers. */
-static INLINE_USING(SETS) void NAMED(rank)(
+USING(SETS) static inline __attribute__((always_inline)) void NAMED(rank)(
     const TileScan *s, const float *rows, ptrdiff_t first, int count,
     VECTOR best[2], VECTOR second[2], VECTOR nearest[2]
 ) {

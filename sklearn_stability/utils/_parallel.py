@@ -4,9 +4,7 @@ Threads share out work in ways that cannot change its result. BLAS is held to on
 meanwhile, because the order of its sums does.
 """
 
-import ctypes
 import functools
-import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -23,9 +21,6 @@ from ._validation import check_count
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-ACCELERATE = "/System/Library/Frameworks/Accelerate.framework/Accelerate"
-ACCELERATE_SINGLE_THREADED = 1
-
 _blas_lock = threading.Lock()
 _blas_limit: Any = None
 _blas_holders = 0
@@ -37,22 +32,6 @@ MAX_RESENDS = 3
 @functools.cache
 def _pools(user_api: str) -> ThreadpoolController:
     return ThreadpoolController().select(user_api=user_api)
-
-
-@functools.cache
-def _accelerate() -> Any:
-    """Apple's BLAS, which threadpoolctl cannot limit. From macOS 15 it has a switch of its own."""
-    library = ctypes.CDLL(ACCELERATE) if sys.platform == "darwin" else None
-    return library if hasattr(library, "BLASSetThreading") else None
-
-
-def _switch_accelerate(mode: int) -> int:
-    """Set the mode, which holds for this thread alone, and return the one before."""
-    if (library := _accelerate()) is None:
-        return mode
-    before = library.BLASGetThreading()
-    library.BLASSetThreading(mode)
-    return before
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -76,11 +55,9 @@ def serial_blas() -> Iterator[None]:
             _blas_limit = _pools("blas").limit(limits=1)
             _hand_over_blas()
         _blas_holders += 1
-    mode = _switch_accelerate(ACCELERATE_SINGLE_THREADED)
     try:
         yield
     finally:
-        _switch_accelerate(mode)
         with _blas_lock:
             _blas_holders -= 1
             if _blas_holders == 0:
@@ -111,9 +88,7 @@ def map_in_threads(
     with serial_blas():
         if min(n_threads, len(items)) < 2:
             return [work(item) for item in items]
-        executor = ThreadPoolExecutor(
-            n_threads, initializer=_switch_accelerate, initargs=(ACCELERATE_SINGLE_THREADED,)
-        )
+        executor = ThreadPoolExecutor(n_threads)
         try:
             return list(executor.map(work, items))
         finally:

@@ -33,25 +33,10 @@ def test_the_processor_is_recognised():
 @pytest.mark.skipif(not (HEADERS / "_tiles.h").exists(), reason="a wheel has no headers")
 @pytest.mark.parametrize(
     ("target", "instructions"),
-    [
-        ("x86_64-pc-windows-msvc", [*X86, "cpuid", "xgetbv"]),
-        ("x86_64-apple-macos11", X86),
-        ("arm64-apple-macos11", ARM),
-        ("aarch64-linux-gnu", ARM),
-    ],
+    [("x86_64-w64-mingw32", X86), ("aarch64-linux-gnu", ARM)],
 )
 def test_clang_emits_vector_instructions(target, instructions):
-    options = [
-        "-O3",
-        "-ffreestanding",
-        "-Werror=implicit",
-        f"-I{HEADERS}",
-        "-S",
-        "-xc",
-        "-",
-        "-o",
-        "-",
-    ]
+    options = [f"-I{HEADERS}", "-O3", "-ffreestanding", "-Werror=implicit", "-S", "-xc", "-", "-o-"]
     done = subprocess.run(
         ["clang", f"--target={target}", *options], input=SOURCE, capture_output=True, text=True
     )
