@@ -17,8 +17,8 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 from sklearn_stability import NormalizedSpectralClustering
-from sklearn_stability.cluster.spectral.eigen import _lobpcg
-from sklearn_stability.cluster.spectral.eigen._eigenproblem import Eigenproblem
+from sklearn_stability.cluster.spectral import _lobpcg
+from sklearn_stability.cluster.spectral._eigenproblem import Eigenproblem
 from sklearn_stability.utils._neighbors import nearest_neighbors
 
 from timing import race, report

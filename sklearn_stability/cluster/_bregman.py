@@ -1,20 +1,23 @@
 """k-means under any Bregman divergence."""
 
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import (
     ClassNamePrefixFeaturesOutMixin,
     ClusterMixin,
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._kernels._kmeans import divergences, fit_path, label_path, nearest_centres
+from .._kernels._kmeans import divergences, fit_path, label_path, nearest_centres, refine
+from .._kernels._rows import Rows
 from ..utils._labels import order_by_size
 from ..utils._parallel import serial_blas
 from ..utils._storage import StoredEstimator
@@ -23,13 +26,18 @@ from ..utils._validation import (
     all_or_nothing,
     check_count,
     check_memory,
+    check_option,
     check_real,
     check_sample_weight,
 )
 from ..utils._warnings import warn, warn_if_ignored
 from ._divergences import Divergence, mahalanobis_matrix, make_divergence
 from ._points import Points
-from ._starts import best_refined, count_passes, count_starts, draw_starts, is_given, is_plus_plus
+
+# scikit-learn's number of starts for n_init="auto", where one start is not known to be good.
+BLIND_STARTS = 10
+# As in the k-means++ kernel, a row moves this far towards the mean before it serves as a centre.
+INWARD_STEP = 0.1
 
 
 class BregmanKMeans(
@@ -145,7 +153,7 @@ class BregmanKMeans(
             The fitted estimator.
         """
         k = check_count(self.n_clusters, "n_clusters")
-        n_starts = count_starts(self.init, self.n_init)
+        n_starts = _count_starts(self.init, self.n_init)
         max_iter = min(check_count(self.max_iter, "max_iter"), 2**30)
         tol = check_real(self.tol, "tol")
         X = self._validate(X, reset=True)
@@ -164,12 +172,12 @@ class BregmanKMeans(
             raise ValueError(f"metric_matrix needs 'mahalanobis'; got {self.divergence!r}.")
         divergence = self._divergence()
         divergence.check_domain(X)
-        if is_given(self.init) and self.n_init not in (1, "auto"):
+        if _is_given(self.init) and self.n_init not in (1, "auto"):
             warn_if_ignored(self, BregmanKMeans, {"n_init": "when init holds the centres"})
 
         share, rng = weight / weight.max(), check_random_state(self.random_state)
-        starts = islice(draw_starts(self.init, X, share, k, divergence, rng), n_starts)
-        first = None if is_plus_plus(self.init) else next(starts)
+        starts = islice(_draw_starts(self.init, X, share, k, divergence, rng), n_starts)
+        first = None if _is_plus_plus(self.init) else next(starts)
         points = Points(X, divergence, first)
         counted = np.flatnonzero(share)
         rows = points.rows(counted, share[counted])
@@ -180,10 +188,10 @@ class BregmanKMeans(
             centres, _, n_moves = fit_path(
                 rows, [k], n_starts, False, max_iter, tol, seed, interior
             )
-            self.n_iter_ = count_passes(n_moves[0], max_iter)
+            self.n_iter_ = _count_passes(n_moves[0], max_iter)
         else:
             inward = map(points.inward, chain([first], starts))
-            centres, self.n_iter_ = best_refined(rows, share[counted], inward, max_iter, tol)
+            centres, self.n_iter_ = _best_refined(rows, share[counted], inward, max_iter, tol)
         if len(counted) < len(weight):
             del rows
             rows = points.rows()
@@ -279,3 +287,71 @@ class BregmanKMeans(
         tags.input_tags.sparse = True
         tags.input_tags.positive_only = name in ("kl", "itakura_saito")
         return tags
+
+
+def _is_plus_plus(init: Any) -> bool:
+    return isinstance(init, str) and init == "k-means++"
+
+
+def _is_given(init: Any) -> bool:
+    return not isinstance(init, str) and not callable(init)
+
+
+def _count_starts(init: Any, n_init: Any) -> int:
+    """Check both parameters, and say how many starts they ask for."""
+    if isinstance(init, str):
+        check_option(init, "init, if not an array or a function,", ["k-means++", "random"])
+    if isinstance(n_init, str):
+        check_option(n_init, "n_init, if not an integer,", ["auto"])
+        n_init = 1 if _is_plus_plus(init) else BLIND_STARTS
+    count = check_count(n_init, "n_init")
+    return 1 if _is_given(init) else count
+
+
+def _draw_starts(
+    init: Any, X: Matrix, weight: Array, k: int, divergence: Divergence, rng: np.random.RandomState
+) -> Iterator[Array]:
+    """One start after another, without end, in the coordinates of X."""
+    start: Matrix
+    while True:
+        if isinstance(init, str):
+            start = _random_rows(X, weight, k, divergence, rng)
+        else:
+            start = init(X, k, random_state=rng) if callable(init) else init
+        start = start.toarray() if sparse.issparse(start) else start
+        start = check_array(start, dtype=np.float64, input_name="init")
+        if start.shape != (k, X.shape[1]):
+            raise ValueError(f"init must have shape {(k, X.shape[1])}; got {start.shape}.")
+        divergence.check_domain(start, "init")
+        yield start
+
+
+def _best_refined(
+    rows: Rows, weight: Array, starts: Iterable[Array], max_iter: int, tol: float
+) -> tuple[Array, int]:
+    """The centres of least cost that Lloyd's iterations reach from any start, and their passes."""
+    best, least = None, np.inf
+    for start in starts:
+        centres, n_moves = refine(rows, start, max_iter, tol)
+        cost = float(weight @ nearest_centres(rows, centres)[1])
+        # The same optimum found again differs by rounding, which must not decide anything.
+        if best is None or cost < least * (1 - 1e-9):
+            n_passes = 1 if np.array_equal(centres, start) else _count_passes(n_moves, max_iter)
+            best, least = (centres, n_passes), cost
+    assert best is not None
+    return best
+
+
+def _count_passes(n_moves: int, max_iter: int) -> int:
+    """Iterations as scikit-learn counts them: the last pass, in which nothing moves, is one too."""
+    return min(int(n_moves) + 1, max_iter)
+
+
+def _random_rows(
+    X: Matrix, weight: Array, k: int, divergence: Divergence, rng: np.random.RandomState
+) -> Array:
+    share = weight / weight.sum()
+    chosen = rng.choice(X.shape[0], k, replace=bool(np.count_nonzero(share) < k), p=share)
+    rows = X[chosen].toarray() if sparse.issparse(X) else X[chosen]
+    # A centre on the edge of the domain, such as a count of 0, would repel all other rows.
+    return rows if divergence.shift_invariant else rows + INWARD_STEP * (X.T @ share - rows)

@@ -33,8 +33,13 @@ from ..utils._validation import (
 )
 from ..utils._warnings import warn_if_ignored
 from ._bregman import BregmanKMeans
-from ._nystroem import default_gamma, n_considered, pivoted_landmarks
-from ._polynomial import polynomial_features, polynomial_size
+from ._feature_maps import (
+    default_gamma,
+    n_considered,
+    pivoted_landmarks,
+    polynomial_features,
+    polynomial_size,
+)
 
 POLYNOMIAL = ("poly", "polynomial")
 SHIFT_INVARIANT = ("rbf", "laplacian")

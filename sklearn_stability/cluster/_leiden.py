@@ -17,14 +17,14 @@ from ..utils._storage import StoredEstimator
 from ..utils._typing import Array, Matrix, Seed, Table
 from ..utils._validation import all_or_nothing, check_count, check_memory, check_option, check_real
 from ..utils._warnings import warn, warn_if_ignored
-from .spectral.graph._affinities import UnweightedNeighbors
-from .spectral.graph._matrix_checks import (
+from .spectral._affinities import UnweightedNeighbors
+from .spectral._matrix_checks import (
     ASYMMETRY_TOLERANCE,
     check_not_negative,
     check_square,
     looks_like_distances,
 )
-from .spectral.graph._metric import METRICS, SPARSE_METRICS, Metric, largest_magnitudes
+from .spectral._metric import METRICS, SPARSE_METRICS, Metric, largest_magnitudes
 
 # Bounds the memory of labelling new rows.
 ROWS_PER_VOTE = 4096

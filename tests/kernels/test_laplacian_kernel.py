@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
+from sklearn_stability.cluster.spectral._matrix_checks import degrees_if_fit
 from sklearn_stability.cluster.spectral.graph._laplacian import assemble
-from sklearn_stability.cluster.spectral.graph._matrix_checks import degrees_if_fit
 
 
 def stored_as(matrix, index_type):

@@ -23,9 +23,25 @@ from ...utils._storage import StoredEstimator
 from ...utils._typing import Array, Matrix, Seed, Table
 from ...utils._validation import all_or_nothing, check_memory, check_sample_weight
 from ...utils._warnings import warn, warn_if_ignored
-from ._assignment import Assignment, fit_assignment, number_by_size
-from ._doubts import graph_warnings
-from ._embedding import LandmarkGraph, SolvedGraph, TrainingRows, embed_by_landmarks, embed_exactly
+from ._affinities import PRECOMPUTED_AFFINITIES, NeighborAffinity, make_affinity
+from ._assignment import Assignment, best_threshold, fit_assignment, number_by_size
+from ._embedding import (
+    LandmarkGraph,
+    SolvedGraph,
+    TrainingRows,
+    embed_by_landmarks,
+    embed_exactly,
+    graph_warnings,
+)
+from ._kernel_matrix import Kernel
+from ._landmarks import choose_landmarks
+from ._matrix_checks import (
+    check_not_negative,
+    check_room_to_convert,
+    check_square,
+    looks_like_distances,
+)
+from ._metric import Metric
 from ._settings import (
     check_settings,
     landmark_count,
@@ -33,18 +49,7 @@ from ._settings import (
     takes_sparse_rows,
     unread_settings,
 )
-from ._sweep_cut import best_threshold
-from .eigen._spectrum import solve_spectrum
-from .graph._affinities import PRECOMPUTED_AFFINITIES, NeighborAffinity, make_affinity
-from .graph._kernel_matrix import Kernel
-from .graph._landmarks import choose_landmarks
-from .graph._matrix_checks import (
-    check_not_negative,
-    check_room_to_convert,
-    check_square,
-    looks_like_distances,
-)
-from .graph._metric import Metric
+from ._spectrum import solve_spectrum
 
 
 class NormalizedSpectralClustering(

@@ -11,9 +11,9 @@ from ...utils._parallel import serial_blas
 from ...utils._typing import Array, Matrix, Seed, Table
 from ...utils._validation import check_count
 from ...utils._warnings import held_warnings
+from ._affinities import PRECOMPUTED_AFFINITIES
 from ._clustering import NormalizedSpectralClustering
-from .graph._affinities import PRECOMPUTED_AFFINITIES
-from .graph._matrix_checks import check_square
+from ._matrix_checks import check_square
 
 # The reference fit has at most this many times the rows of the largest sample.
 REFERENCE_FACTOR = 4

@@ -9,12 +9,11 @@ import numpy as np
 from sklearn.metrics.pairwise import kernel_metrics
 
 from ...utils._validation import check_count, check_option, check_real
+from ._affinities import MEASURED_GRAPHS, NEIGHBOR_GRAPHS, PLANE_NEIGHBORS, PRECOMPUTED_AFFINITIES
 from ._assignment import ASSIGNMENTS
-from .eigen._solvers import EIGEN_SOLVERS
-from .graph._affinities import MEASURED_GRAPHS, NEIGHBOR_GRAPHS, PRECOMPUTED_AFFINITIES
+from ._metric import METRICS, SPARSE_METRICS
+from ._solvers import EIGEN_SOLVERS
 from .graph._laplacian import LAPLACIANS
-from .graph._metric import METRICS, SPARSE_METRICS
-from .graph._neighbor_count import PLANE_NEIGHBORS
 
 # The affinities that read each parameter.
 READERS = {

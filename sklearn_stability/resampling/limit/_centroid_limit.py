@@ -11,14 +11,17 @@ from ...utils._validation import check_memory
 from ._sandwich import (
     REMEDY,
     Limit,
+    Strip,
     away_from_zero,
     check_parameter_count,
     contrasts,
     diagonalise,
+    find_strips,
+    group_rows,
     in_chunks,
     swept_mass,
+    top_two,
 )
-from ._strips import Strip, find_strips, group_rows, top_two
 
 
 def centroid_limit(X: Matrix, divergence: Divergence, centres: Array) -> Limit:

@@ -4,16 +4,17 @@ import numpy as np
 from scipy import special
 
 from ...utils._typing import Array
-from ._gaussians import Gaussians
+from ._mixtures import Gaussians
 from ._sandwich import (
     Limit,
     away_from_zero,
     check_parameter_count,
     diagonalise,
+    find_strips,
     in_chunks,
     swept_mass,
+    top_two,
 )
-from ._strips import find_strips, top_two
 
 # A row adds nothing to a component for which its posterior is below this.
 NEGLIGIBLE_POSTERIOR = 1e-6

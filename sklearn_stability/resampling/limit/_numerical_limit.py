@@ -8,8 +8,16 @@ from scipy import linalg, special
 
 from ...utils._typing import Array
 from ...utils._validation import check_memory
-from ._sandwich import CURVATURE_MARGIN, REMEDY, Limit, away_from_zero, diagonalise, swept_mass
-from ._strips import find_strips, top_two
+from ._sandwich import (
+    CURVATURE_MARGIN,
+    REMEDY,
+    Limit,
+    away_from_zero,
+    diagonalise,
+    find_strips,
+    swept_mass,
+    top_two,
+)
 
 # From the parameters to log(weight * density), in shape (n_rows, n_components).
 LogDensities = Callable[[Array], Array]

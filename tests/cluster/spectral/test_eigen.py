@@ -8,8 +8,8 @@ from sklearn.base import clone
 from sklearn.datasets import make_moons
 
 from sklearn_stability import NormalizedSpectralClustering, graph_laplacian
-from sklearn_stability.cluster.spectral.eigen import _inverses, _lanczos, _lobpcg, _solvers
-from sklearn_stability.cluster.spectral.eigen._eigenproblem import Eigenproblem
+from sklearn_stability.cluster.spectral import _eigenproblem, _lanczos, _lobpcg, _solvers
+from sklearn_stability.cluster.spectral._eigenproblem import Eigenproblem
 
 from sample_data import simplex_blobs
 
@@ -63,7 +63,7 @@ def test_multigrid_finds_eigenvectors_that_its_groups_average_away(seed):
 
 
 def test_multigrid_with_several_levels(monkeypatch):
-    monkeypatch.setattr(_inverses, "COARSEST_FRONT", 3)
+    monkeypatch.setattr(_eigenproblem, "COARSEST_FRONT", 3)
     grid = sparse.kronsum(cycle(90), cycle(40), format="csr")
     values, _ = _lobpcg.multigrid(problem_of(grid), 2, 1e-6, np.random.default_rng(0))
     assert_allclose(values, (1 - np.cos(2 * np.pi / 90)) / 2, rtol=1e-8)
@@ -89,7 +89,7 @@ def test_a_very_long_path_does_not_stall():
 def test_stalled_iterations_end_in_a_full_decomposition_or_an_error(monkeypatch):
     monkeypatch.setattr(_solvers, "lanczos", partial(_lanczos.lanczos, max_restarts=1))
     monkeypatch.setattr(_solvers, "LAST_RESORT_RESTARTS", 1)
-    monkeypatch.setattr(_inverses, "SHIFT", -1.0)  # makes the factorisation fail
+    monkeypatch.setattr(_eigenproblem, "SHIFT", -1.0)  # makes the factorisation fail
     X, _ = make_moons(400, noise=0.1, random_state=0)
     model = NormalizedSpectralClustering(4, affinity="rbf", gamma=100.0, random_state=0)
     laplacian = graph_laplacian(clone(model).fit(X).affinity_matrix_)

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 from sklearn_stability import KernelKMeans, NormalizedSpectralClustering
-from sklearn_stability.cluster.spectral.eigen import _inverses
+from sklearn_stability.cluster.spectral import _eigenproblem
 
 from sample_data import simplex_blobs
 
@@ -35,7 +35,7 @@ from sample_data import simplex_blobs
     ids=["kernel", "tree", "function", "landmarks"],
 )
 def test_the_result_is_the_same(model, config, monkeypatch):
-    monkeypatch.setattr(_inverses, "QUICK_DENSE_ROWS", 0)  # decompose in a thread, as if large
+    monkeypatch.setattr(_eigenproblem, "QUICK_DENSE_ROWS", 0)  # decompose in a thread, as if large
     X, _ = simplex_blobs([20, 15], distance=5)
     model = clone(model).set_params(random_state=0)
     expected = model.fit(X).transform(X + 0.1)

@@ -8,7 +8,7 @@ from ...._kernels._laplacians import csr_laplacian, dense_laplacian
 from ....utils._equal_rows import canonical
 from ....utils._typing import Array, Matrix, Table
 from ....utils._validation import check_memory, check_option
-from ._matrix_checks import check_not_negative, check_square, degrees_if_fit, symmetrized
+from .._matrix_checks import check_not_negative, check_square, degrees_if_fit, symmetrized
 
 LAPLACIANS = ("random_walk", "symmetric", "unnormalized")
 

@@ -10,10 +10,10 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from ....utils._neighbors import middle
-from ....utils._parallel import map_in_threads
-from ....utils._typing import Array, Matrix
-from ....utils._validation import check_memory
+from ...utils._neighbors import middle
+from ...utils._parallel import map_in_threads
+from ...utils._typing import Array, Matrix
+from ...utils._validation import check_memory
 from ._matrix_checks import check_not_negative, narrowly_indexed
 from ._metric import directions_of
 

@@ -5,9 +5,15 @@ import inspect
 import numpy as np
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
-from ....utils._typing import Array
-from ._eigenproblem import Eigenpairs, Eigenproblem, NotConvergedError, Operator
-from ._inverses import SHIFT, exact_inverse
+from ...utils._typing import Array
+from ._eigenproblem import (
+    SHIFT,
+    Eigenpairs,
+    Eigenproblem,
+    NotConvergedError,
+    Operator,
+    exact_inverse,
+)
 
 MAX_RESTARTS = 50
 # A vector's error is its residual over the gap to the next eigenvalue, which is seldom wider.

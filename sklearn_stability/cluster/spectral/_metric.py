@@ -11,9 +11,9 @@ from scipy import sparse
 from sklearn.neighbors import VALID_METRICS, VALID_METRICS_SPARSE, NearestNeighbors
 from sklearn.utils.extmath import row_norms
 
-from ....utils._neighbors import nearest_neighbors
-from ....utils._parallel import serial_worker
-from ....utils._typing import Array, Matrix
+from ...utils._neighbors import nearest_neighbors
+from ...utils._parallel import serial_worker
+from ...utils._typing import Array, Matrix
 from ._matrix_checks import narrowly_indexed
 
 Metric = str | Callable[..., float]

@@ -9,10 +9,9 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse import linalg as sparse_linalg
 
-from ....utils._typing import Array
-from ....utils._warnings import held_warnings
-from ._eigenproblem import Eigenpairs, Eigenproblem, NotConvergedError, Operator
-from ._inverses import multigrid_inverse
+from ...utils._typing import Array
+from ...utils._warnings import held_warnings
+from ._eigenproblem import Eigenpairs, Eigenproblem, NotConvergedError, Operator, multigrid_inverse
 from ._lanczos import TYPICAL_GAP, largest_eigenpairs, verified
 
 # After this many steps, a factorisation is the cheaper way on.

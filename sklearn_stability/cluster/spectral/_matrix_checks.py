@@ -5,11 +5,11 @@ from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 from sklearn.utils import gen_batches
 
-from ...._kernels._survey import csr_survey, dense_survey
-from ....utils._equal_rows import canonical
-from ....utils._typing import Array, Matrix, Table
-from ....utils._validation import check_memory
-from ....utils._warnings import warn
+from ..._kernels._survey import csr_survey, dense_survey
+from ...utils._equal_rows import canonical
+from ...utils._typing import Array, Matrix, Table
+from ...utils._validation import check_memory
+from ...utils._warnings import warn
 
 # Asymmetry up to this share of the largest entry is rounding, and not worth a warning.
 ASYMMETRY_TOLERANCE = 1e-5

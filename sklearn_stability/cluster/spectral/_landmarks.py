@@ -9,11 +9,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import gen_batches
 
-from ....utils._equal_rows import fingerprints, first_of_each, row_lists
-from ....utils._neighbors import nearest_neighbors
-from ....utils._typing import Array, Matrix
-from ._affinities import Affinity
-from ._neighbor_count import adapted_neighbor_count
+from ...utils._equal_rows import fingerprints, first_of_each, row_lists
+from ...utils._neighbors import nearest_neighbors
+from ...utils._typing import Array, Matrix
+from ._affinities import Affinity, adapted_neighbor_count
 
 LINKS_PER_ROW = 5
 SAMPLED_ROWS_PER_LANDMARK = 20

@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from ....utils._validation import check_memory
-from ._eigenproblem import Eigenpairs, Eigenproblem, NotConvergedError
-from ._inverses import interruptibly
+from ...utils._validation import check_memory
+from ._eigenproblem import Eigenpairs, Eigenproblem, NotConvergedError, interruptibly
 from ._lanczos import lanczos, shift_invert
 from ._lobpcg import lobpcg, multigrid
 

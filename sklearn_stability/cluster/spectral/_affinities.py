@@ -1,5 +1,6 @@
 """One class for each affinity. Each links the nodes of a graph, and later new rows to those."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,13 +8,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import gen_batches
 
-from ....utils._equal_rows import row_lists
-from ....utils._storage import Record
-from ....utils._typing import Array, Matrix
-from ....utils._validation import check_memory
+from ...utils._equal_rows import fingerprints, row_lists
+from ...utils._storage import Record
+from ...utils._typing import Array, Matrix
+from ...utils._validation import check_memory
 from ._kernel_matrix import Kernel, kernel_block, kernel_matrix
 from ._metric import EUCLIDEAN_METRICS, Metric, directions_of, largest_magnitudes, neighbors_under
-from ._neighbor_count import PLANE_NEIGHBORS, adapted_neighbor_count
 
 PRECOMPUTED_AFFINITIES = ("precomputed", "precomputed_nearest_neighbors")
 MEASURED_GRAPHS = ("self_tuning", "nearest_neighbors")
@@ -39,6 +39,17 @@ WEAKEST_LINK = 1e-6
 LENGTH_RANGE = 1e30
 BYTES_PER_EDGE = 80
 KERNEL_VALUES_PER_BLOCK = 2**20
+# Takes distinct nodes, a count, rows and threads. Gives distances and positions of the nearest.
+Search = Callable[[Matrix, int, Matrix, int], tuple[Array, Array]]
+
+# Enough to connect a cluster in a plane, and few enough to follow a thin one. 8 does as well, and
+# 16 loses 0.015 in ARI on shapes. It is also scikit-learn's default.
+PLANE_NEIGHBORS = 10
+# The limits: a small table has small clusters, and a large one pays for every link. A factor of 4
+# does as well, and 1.5 a little worse. From 40 to 100 neighbours the accuracy is the same.
+NEIGHBORS_PER_ROOT, MOST_NEIGHBORS = 2.5, 50
+# The median over this many rows gives the dimension to about 5%.
+PROBED_ROWS = 256
 
 
 @dataclass
@@ -307,3 +318,34 @@ def _smallest_entries(distances: Matrix, count: int) -> Matrix:
     kept = nearest_first[np.arange(len(rows)) - distances.indptr[rows] < count]
     entries = np.ones(len(kept)), (rows[kept], distances.indices[kept])
     return sparse.csr_matrix(entries, shape=distances.shape)
+
+
+def adapted_neighbor_count(X: Matrix, search: Search, n_threads: int) -> int:
+    """10 neighbours in a plane, and twice as many for each further dimension, within the limits.
+
+    A thin shape needs few, or links jump from one strand to the next. Data that spreads in many
+    directions needs many, or a handful of near-copies hangs by a thread and is cut off.
+    A factor of 1.5 or 4 does as well as 2. Always 10 would lose 0.05 in ARI on measured tables.
+    """
+    most = min(NEIGHBORS_PER_ROOT * np.sqrt(X.shape[0]), MOST_NEIGHBORS)
+    if most <= PLANE_NEIGHBORS:
+        return PLANE_NEIGHBORS
+    # Each row finds itself first.
+    distances = search(X, PLANE_NEIGHBORS + 1, X[_probed_rows(X)], n_threads)[0][:, 1:]
+    doublings = np.clip(_local_dimension(distances) - 2, 0, np.log2(most / PLANE_NEIGHBORS))
+    return round(PLANE_NEIGHBORS * 2**doublings)
+
+
+def _probed_rows(X: Matrix) -> Array:
+    """Rows from all over the table, the same ones whatever its order and unit."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = np.asarray(X.sum(axis=1)).ravel()
+    return np.lexsort((fingerprints(X), sums))[:: -(-len(sums) // PROBED_ROWS)]
+
+
+def _local_dimension(distances: Array) -> float:
+    """In d dimensions, a ball that holds twice as many rows is 2^(1/d) times as wide."""
+    bounds = np.finfo(float)
+    logs = np.log2(np.clip(distances, bounds.tiny, bounds.max))
+    growth = np.median(logs[:, -1] - logs[:, logs.shape[1] // 2 - 1])
+    return 1 / max(float(growth), float(bounds.eps))

@@ -1,1 +1,0 @@
-"""The smallest eigenvectors of a Laplacian."""
