@@ -27,7 +27,8 @@ class Target:
     debian: str
     conda_platform: str
     wheels: str
-    compiler: str
+    triple: str
+    flags: str
     suffix: str
     python: str
     variables: dict[str, str]
@@ -40,9 +41,10 @@ TARGETS = {
         debian="clang lld gcc-mingw-w64-x86-64-win32 wine wine64",
         conda_platform="win-64",
         wheels="--python-platform x86_64-pc-windows-msvc --target ../python/Lib/site-packages",
-        # MinGW's GCC does not align the stack for AVX, so clang compiles with its libraries.
-        compiler="clang --target=x86_64-w64-mingw32 -DMS_WIN64 -static-libgcc -I../python/include"
-        " -L../python/libs -lpython{}{}".format(*sys.version_info),
+        triple="x86_64-w64-mingw32",
+        flags="-DMS_WIN64 -static-libgcc -I../python/include -L../python/libs -lpython{}{}".format(
+            *sys.version_info
+        ),
         suffix=".pyd",
         python="wine ../python/python.exe",
         variables={
@@ -59,7 +61,8 @@ TARGETS = {
         # Compiling to bytecode is slow under QEMU, so it is done here.
         wheels="--python-platform aarch64-manylinux_2_28 --compile-bytecode"
         f" --target ../python/lib/python{PYTHON}/site-packages",
-        compiler=f"clang --target=aarch64-linux-gnu -fPIC -I../python/include/python{PYTHON}",
+        triple="aarch64-linux-gnu",
+        flags=f"-fPIC -I../python/include/python{PYTHON}",
         suffix=".so",
         # The default processor has features that take long to emulate.
         python="qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu ../python/bin/python",
@@ -79,9 +82,12 @@ def install_libraries(target: Target) -> None:
 def build_kernels(target: Target) -> None:
     setup = runpy.run_path("setup.py")
     flags = [*setup["FLAGS"], f"-I{setup['KERNELS']}", "-DNDEBUG", "-shared", "-fuse-ld=lld"]
+    # Debian names MinGW's folder in a way that clang 14 does not look for.
+    flags += [f"-L{folder}" for folder in Path("/usr/lib/gcc", target.triple).glob("*")]
+    flags += [f"--target={target.triple}", *target.flags.split()]
 
     def build(source: Path) -> None:
-        run(*target.compiler.split(), *flags, source, "-o", source.with_suffix(target.suffix))
+        run("clang", *flags, source, "-o", source.with_suffix(target.suffix))
 
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         list(threads.map(build, [Path(kernel.sources[0]) for kernel in setup["extensions"]()]))

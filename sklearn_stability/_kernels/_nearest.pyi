@@ -1,6 +1,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+def in_float32(
+    rows: NDArray[np.float64], origin: NDArray[np.float64], unit: float, reach: float
+) -> tuple[NDArray[np.float32], NDArray[np.float64]]: ...
 def merge_dense(
     bounds: NDArray[np.float32],
     offsets: NDArray[np.float64],

@@ -6,6 +6,8 @@ and `best_ids`, which have shape (n_queries, n_neighbors). A dense pair is measu
 Among equal distances the lower id wins, so the order of the tiles does not matter.
 """
 
+import numpy as np
+
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memset
@@ -17,11 +19,13 @@ cdef int SIMD_LEVEL = best_simd_level()
 cdef extern from "_runs.h":
     enum: RUN
     uint32_t bits_within(const float*, int64_t, float, const float*) noexcept nogil
+    int count_within(const float*, int64_t, float) noexcept nogil
     int lowest_bit(uint32_t) noexcept nogil
 
 cdef enum:
     SHORT_LIST = 16
     HALVINGS = 8
+    BUCKETS = 128
 
 # A difference that is this many times smaller than its terms has lost three of its 53 bits.
 cdef double MOST_CANCELLATION = 8
@@ -61,26 +65,78 @@ cdef inline float _likely_limit(const float* bounds, Py_ssize_t n_runs, int coun
     return limit
 
 
-cdef inline float _halved_limit(const float* bounds, Py_ssize_t n_runs, int count) noexcept nogil:
+cdef inline float _halved_limit(const float* bounds, Py_ssize_t n, int count) noexcept nogil:
     """The same for a long list, by halving the range of the bounds."""
-    cdef float low = _likely_limit(bounds, n_runs, 1), high = _likely_limit(bounds, n_runs, RUN)
+    cdef float low = _likely_limit(bounds, n // RUN, 1), high = _likely_limit(bounds, n // RUN, RUN)
     cdef float limit = INFINITY, trial
-    cdef Py_ssize_t row
     cdef int n_within, _
-    high += 2 * (high - low)  # a first guess, which doubles until enough bounds are within it
-    for _ in range(HALVINGS):
-        trial, n_within = high if limit == INFINITY else (low + limit) / 2, 0
-        for row in range(n_runs * RUN):
-            n_within += bounds[row] <= trial
-        if n_within >= count:
-            limit = trial
-        else:
+    for _ in range(HALVINGS):  # the first guess doubles until enough bounds are within it
+        trial = high if limit == INFINITY else (low + limit) / 2
+        n_within = count_within(bounds, n, trial)
+        if n_within < count:
             low, high = trial, trial + 2 * (trial - low)
+            continue
+        limit = trial
+        if n_within <= count + count // 4:
+            break
     return limit
+
+
+cdef inline Py_ssize_t _roughly_sorted(
+    const float* bounds, Py_ssize_t n, float limit, int* found, int* out
+) noexcept nogil:
+    """List the rows whose bounds are within the limit, by a counting sort of those bounds."""
+    cdef int[BUCKETS + 2] starts
+    cdef Py_ssize_t n_found = 0, start = 0, at
+    cdef uint32_t hits
+    cdef float low = limit, scale
+    while start < n:
+        hits = bits_within(bounds + start, n - start, limit, NULL)
+        while hits:
+            found[n_found] = <int>start + lowest_bit(hits)
+            low = min(low, bounds[found[n_found]])
+            n_found += 1
+            hits &= hits - 1
+        start += RUN
+    scale = BUCKETS / (limit - low)
+    memset(starts, 0, sizeof(starts))
+    for at in range(n_found):
+        starts[_bucket((bounds[found[at]] - low) * scale) + 1] += 1
+    for at in range(BUCKETS):
+        starts[at + 1] += starts[at]
+    for at in range(n_found):
+        start = _bucket((bounds[found[at]] - low) * scale)
+        out[starts[start]] = found[at]
+        starts[start] += 1
+    return n_found
+
+
+cdef inline int _bucket(float place) noexcept nogil:
+    return <int>place if place < BUCKETS else BUCKETS  # also for NaN
 
 
 cdef inline double _squared_distance(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
     return add_gaps(a, b, n, 0, NULL, SIMD_LEVEL)
+
+
+def in_float32(const double[:, ::1] rows, const double[::1] origin, double unit, double reach):
+    """``(rows - origin) / unit`` within `reach`, with a spare column of ones, and squared norms."""
+    cdef Py_ssize_t n_features = rows.shape[1], row, column
+    if origin.shape[0] != n_features:
+        raise ValueError(f"Expected an origin of {n_features} features.")
+    cdef float[:, ::1] out = np.empty((rows.shape[0], n_features + 1), dtype=np.float32)
+    cdef double[::1] norms = np.empty(rows.shape[0]), room = np.zeros(2 * n_features)
+    cdef double* centred = &room[n_features]
+    cdef double factor = 1 / unit
+    with nogil:
+        for row in range(rows.shape[0]):
+            for column in range(n_features):
+                centred[column] = (rows[row, column] - origin[column]) * factor
+                centred[column] = min(max(centred[column], -reach), reach)
+                out[row, column] = <float>centred[column]
+            out[row, n_features] = 1
+            norms[row] = _squared_distance(centred, &room[0], n_features)
+    return np.asarray(out), np.asarray(norms)
 
 
 def merge_dense(
@@ -95,35 +151,42 @@ def merge_dense(
 ):
     """Merge the dense `rows`, which are called `ids`, into each query's list."""
     cdef Py_ssize_t n_rows = rows.shape[0], n_features = rows.shape[1], last = best.shape[1] - 1
-    cdef Py_ssize_t query, sweep, run, start, row
+    cdef Py_ssize_t query, run, start, row, at, n_listed, slot
     cdef uint32_t hits
     cdef double squared
-    cdef float floor, ceiling, limit
+    cdef float floor, limit
+    cdef const float* own
+    cdef int[:, ::1] likely = np.empty((2, n_rows), dtype=np.intc)
 
     with nogil:
         for query in range(queries.shape[0]):
-            # An empty list would let every row in, so a first sweep takes only the likely ones.
-            floor, ceiling = -INFINITY, INFINITY
-            if best[query, last] == INFINITY and last < SHORT_LIST:
-                ceiling = _likely_limit(&bounds[query, 0], n_rows // RUN, last + 1)
-            elif best[query, last] == INFINITY:
-                ceiling = _halved_limit(&bounds[query, 0], n_rows // RUN, last + 1)
-            for sweep in range(2):
-                limit = min(ceiling, <float>(best[query, last] * bound_unit - offsets[query]))
-                if limit <= floor:
-                    break
-                for run in range((n_rows + RUN - 1) // RUN):
-                    start = run * RUN
-                    hits = bits_within(&bounds[query, start], n_rows - start, limit, NULL)
-                    while hits:
-                        row = start + lowest_bit(hits)
-                        hits &= hits - 1
-                        if not (bounds[query, row] <= limit and bounds[query, row] > floor):
-                            continue
+            own, floor = &bounds[query, 0], -INFINITY
+            # An empty list would let every row in. So the likely ones go first, nearly in order.
+            if best[query, last] == INFINITY:
+                if last < SHORT_LIST:
+                    floor = _likely_limit(own, n_rows // RUN, last + 1)
+                else:
+                    floor = _halved_limit(own, n_rows, last + 1)
+                n_listed = 0
+                while best[query, n_listed] < INFINITY:
+                    n_listed += 1
+                for at in range(_roughly_sorted(own, n_rows, floor, &likely[0, 0], &likely[1, 0])):
+                    row = likely[1, at]
+                    if own[row] <= <float>(best[query, last] * bound_unit - offsets[query]):
+                        squared = _squared_distance(&queries[query, 0], &rows[row, 0], n_features)
+                        slot = min(n_listed + at, last)
+                        _insert(&best[query, 0], &best_ids[query, 0], slot, squared, ids[row])
+            limit = <float>(best[query, last] * bound_unit - offsets[query])
+            for run in range((n_rows + RUN - 1) // RUN if limit > floor else 0):
+                start = run * RUN
+                hits = bits_within(own + start, n_rows - start, limit, NULL)
+                while hits:
+                    row = start + lowest_bit(hits)
+                    hits &= hits - 1
+                    if floor < own[row] <= limit:
                         squared = _squared_distance(&queries[query, 0], &rows[row, 0], n_features)
                         _insert(&best[query, 0], &best_ids[query, 0], last, squared, ids[row])
-                        limit = min(limit, <float>(best[query, last] * bound_unit - offsets[query]))
-                floor, ceiling = ceiling, INFINITY
+                        limit = <float>(best[query, last] * bound_unit - offsets[query])
 
 
 def merge_dense_mutually(

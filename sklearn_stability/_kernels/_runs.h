@@ -4,9 +4,16 @@
 
 #include <stdint.h>
 
+#include "_clones.h"
 #include "_cpu.h"
 
 #define RUN 32
+
+CLONED static int count_within(const float *bounds, int64_t n, float limit) {
+    int count = 0;
+    for (int64_t i = 0; i < n; i++) count += bounds[i] <= limit;
+    return count;
+}
 
 /* Bit i says that bounds[i] is at most `limit`, or at most limits[i] if there are `limits`. */
 static inline uint32_t some_within(const float *bounds, int count, float limit, const float *limits) {

@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse, special
-from sklearn.utils import check_array, gen_batches
+from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms
 
+from ..utils._parallel import pieces_of
 from ..utils._typing import Array, Matrix
 from ..utils._validation import check_memory, check_option
 
 RowFunction = Callable[[Array], Array]
-
-# Where a function needs dense rows, it gets about this many cells at a time.
-CELLS_PER_CHUNK = 2**20
 
 
 class Divergence:
@@ -225,7 +223,7 @@ def _inverse_in_any_units(matrix: Array) -> Array:
 
 
 def _dense_chunks(X: Matrix) -> Iterator[tuple[slice, Array]]:
-    for chunk in gen_batches(X.shape[0], max(CELLS_PER_CHUNK // X.shape[1], 1)):
+    for chunk in pieces_of(*X.shape):
         rows = X[chunk].toarray() if sparse.issparse(X) else X[chunk]
         yield chunk, np.asarray(rows, dtype=np.float64)
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse, special
-from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms
 
+from ..utils._parallel import pieces_of
 from ..utils._typing import Array, Matrix
 from ..utils._warnings import warn
 
@@ -15,7 +15,6 @@ from ..utils._warnings import warn
 RESIDUAL_SHARE = 1e-8
 # A row this many times further out than 95% of the rows has no say in the kernel's width.
 OUTLIER_FACTOR = 10
-CELLS_PER_CHUNK = 2**18
 
 
 def default_gamma(X: Matrix, weight: Array, kernel: str) -> float:
@@ -104,10 +103,10 @@ def polynomial_features(X: Matrix, degree: int, gamma: float, coef0: float) -> M
 
     if is_sparse:
         share = min(degree * max(np.diff(X.indptr).max(), 1) / X.shape[1], 1)
-        chunks = gen_batches(X.shape[0], int(16 * CELLS_PER_CHUNK / (share * len(factors))) + 1)
+        chunks = pieces_of(X.shape[0], share * len(factors))
         return sparse.vstack([expand(X[chunk]) for chunk in chunks], format="csr")
     features = np.empty((len(X), len(factors)))
-    for chunk in gen_batches(len(X), CELLS_PER_CHUNK // len(factors) + 1):
+    for chunk in pieces_of(*features.shape):
         features[chunk] = expand(X[chunk])
     return features
 

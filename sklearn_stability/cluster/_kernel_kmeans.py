@@ -15,12 +15,12 @@ from sklearn.base import (
 from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.preprocessing import normalize
-from sklearn.utils import Tags, check_array, check_random_state, gen_batches
+from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..utils._neighbors import middle, moved
-from ..utils._parallel import serial_blas
+from ..utils._parallel import pieces_of, serial_blas
 from ..utils._storage import StoredEstimator
 from ..utils._typing import Array, Matrix, Seed, Table
 from ..utils._validation import (
@@ -53,7 +53,6 @@ READERS = {
 }
 DEFAULT_LANDMARKS = 100
 MAX_DEGREE = 50
-CELLS_PER_CHUNK = 2**20
 
 
 class KernelKMeans(
@@ -313,11 +312,7 @@ class KernelKMeans(
         given = None if self.landmarks is None else self._check_points(self.landmarks, "landmarks")
         count = min(int(self.n_components or DEFAULT_LANDMARKS), X.shape[0])
         count = count if given is None else given.shape[0]
-        check_memory(
-            48 * n_considered(count) ** 2 + 12 * X.shape[0] * count,
-            f"Fitting {X.shape[0]:,} rows with {count:,} landmarks",
-            "Lower n_components, or fit a sample of the rows and predict the rest.",
-        )
+        _check_room_for_landmarks(X.shape[0], count)
         if self.kernel in SHIFT_INVARIANT:
             self.origin_ = middle(X)
             X = moved(X, self.origin_)
@@ -365,15 +360,11 @@ class KernelKMeans(
 
     def _landmark_features(self, X: Matrix, nystroem: Nystroem) -> Array:
         n_rows, width = X.shape[0], nystroem.n_components
-        check_memory(
-            12 * n_rows * width,
-            f"Mapping {n_rows:,} rows to {width:,} landmarks",
-            "Lower n_components, or use a sample of the rows.",
-        )
+        _check_room_for_landmarks(n_rows, width)
         if self.kernel == "chi2":  # scikit-learn's code for it refuses read-only landmarks
             nystroem = deepcopy(nystroem)
         features = np.empty((n_rows, width))
-        for chunk in gen_batches(n_rows, CELLS_PER_CHUNK // width + 1):
+        for chunk in pieces_of(n_rows, width):
             features[chunk] = nystroem.transform(moved(X[chunk], self.origin_))
         return features
 
@@ -405,7 +396,7 @@ class KernelKMeans(
         if sparse.issparse(X) and self.nystroem_ is None:
             degree = int(self.degree) if self.kernel in POLYNOMIAL else 1
             width = int(polynomial_size(X, degree, self.coef0)[1] / X.shape[0]) + 1
-        for chunk in gen_batches(X.shape[0], 4 * CELLS_PER_CHUNK // width + 1):
+        for chunk in pieces_of(X.shape[0], width):
             yield X[chunk], self._features(X[chunk])
 
     @serial_blas()
@@ -426,3 +417,11 @@ class KernelKMeans(
         tags.input_tags.positive_only = isinstance(self.kernel, str) and self.kernel == "chi2"
         tags.input_tags.sparse = not tags.input_tags.positive_only
         return tags
+
+
+def _check_room_for_landmarks(n_rows: int, count: int) -> None:
+    check_memory(
+        48 * n_considered(count) ** 2 + 12 * n_rows * count,
+        f"Mapping {n_rows:,} rows to {count:,} landmarks",
+        "Lower n_components, or fit a sample of the rows and predict the rest.",
+    )

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 from sklearn.base import ClusterMixin, clone
-from sklearn.utils import Tags, check_random_state, gen_batches
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..utils._equal_rows import canonical, fingerprints, first_of_each, look_up, row_lists
 from ..utils._labels import by_size
-from ..utils._parallel import thread_count
+from ..utils._parallel import slices_of, thread_count
 from ..utils._storage import StoredEstimator
 from ..utils._typing import Array, Matrix, Seed, Table
 from ..utils._validation import all_or_nothing, check_count, check_memory, check_option, check_real
@@ -213,7 +213,7 @@ class LeidenClustering(ClusterMixin, StoredEstimator):
             known[largest_magnitudes(X) == 0] = -1
         extended, new = [labels[known] for labels in labelings], np.flatnonzero(known < 0)
         members = [_memberships(labels[self._node_rows]) for labels in labelings]
-        for batch in gen_batches(len(new), ROWS_PER_VOTE) if len(new) else ():
+        for batch in slices_of(len(new), ROWS_PER_VOTE):
             links = self._links_to_nodes(X[new[batch]])
             for labels, member in zip(extended, members, strict=True):
                 labels[new[batch]] = np.asarray((links @ member).argmax(axis=1)).ravel() - 1

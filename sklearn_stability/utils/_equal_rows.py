@@ -50,5 +50,8 @@ def look_up(prints: Array, known: Array, order: Array) -> Array:
 
 def row_lists(values: Array, columns: Array, n_columns: int) -> Matrix:
     """The CSR matrix that holds ``values[i, j]`` in row i, at ``columns[i, j]``."""
-    indptr = np.arange(len(values) + 1) * values.shape[1]
-    return sparse.csr_matrix((values.ravel(), columns.ravel(), indptr), (len(values), n_columns))
+    # SciPy would look through wide indices to see whether narrow ones will do.
+    kind = np.int32 if max(values.size, n_columns) < 2**31 else np.int64
+    indptr = np.arange(len(values) + 1, dtype=kind) * values.shape[1]
+    arrays = values.ravel(), columns.astype(kind).ravel(), indptr
+    return sparse.csr_matrix(arrays, (len(values), n_columns))

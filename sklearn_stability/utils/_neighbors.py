@@ -1,7 +1,7 @@
 """Exact Euclidean nearest neighbours, whatever the units, offsets or outliers of the data.
 
-In few dimensions a k-d tree finds them. Otherwise matrix products give lower bounds on the
-distances, and only pairs that could be neighbours are measured, from their differences in
+In few dimensions a k-d tree finds them, and a few rows are all measured. Otherwise products give
+lower bounds, and only pairs that could be neighbours are measured, from their differences in
 float64. Rounding in the products can therefore cost time, but never changes the answer. Products
 of sparse rows are in float64, and stand as the answer unless the rows are close enough to cancel.
 """
@@ -11,21 +11,20 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
-from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms
 
-from .._kernels._nearest import merge_dense, merge_dense_mutually, merge_sparse
-from ._parallel import map_in_threads
+from .._kernels._nearest import in_float32, merge_dense, merge_dense_mutually, merge_sparse
+from ._parallel import map_in_threads, slices_of
 from ._typing import Array, Matrix
 
 # Finds the neighbours of some rows, and writes their squared distances and ids in place.
 Lookup = Callable[[Matrix, Array, Array], None]
 
 QUERIES_PER_TASK = 4096
+# Measuring so few rows takes less time than preparing their bounds.
+MEASURED_ROWS = 100
 # A tile of bounds stays in the cache between the product that writes it and the scan.
-TILE_QUERIES, TILE_ROWS = 256, 512
-# A sparse query's products with one tile stay in the first cache. Ctrl-C is seen between tiles.
-SPARSE_TILE_QUERIES, SPARSE_TILE_ROWS = 1024, 2048
+TILE_QUERIES, TILE_ROWS = 256, 1024
 # The data is scaled to end here, where squares cannot overflow and the fewest underflow.
 LARGEST_EXPONENT = 480
 # Coordinates are clipped here for float32. That only shortens distances, so bounds stay bounds.
@@ -60,6 +59,8 @@ def nearest_neighbors(
         tree = cKDTree(scaled, balanced_tree=False)
         search = _tree_search(tree)
         order = tree.indices if own else None  # neighbouring queries share cached leaves
+    elif n_rows <= MEASURED_ROWS:
+        search = _direct_search(scaled)
     elif own:
         squared, indices = _dense_self_search(scaled, n_neighbors, n_threads)
         return np.sqrt(squared) / unit, indices
@@ -80,7 +81,7 @@ def nearest_neighbors(
             squared, ids = (found[others].reshape(-1, n_neighbors) for found in (squared, ids))
         distances[chosen], indices[chosen] = np.sqrt(squared) / unit, ids
 
-    map_in_threads(answer, list(gen_batches(rows.shape[0], QUERIES_PER_TASK)), n_threads)
+    map_in_threads(answer, slices_of(rows.shape[0], QUERIES_PER_TASK), n_threads)
     return distances, indices
 
 
@@ -108,6 +109,16 @@ def _tree_search(tree: cKDTree) -> Lookup:
     return search
 
 
+def _direct_search(reference: Array) -> Lookup:
+    ids = np.arange(len(reference), dtype=np.intp)
+
+    def search(queries: Array, best: Array, best_ids: Array) -> None:
+        zeros = np.zeros((len(queries), len(ids)), dtype=np.float32)  # bounds that exclude nothing
+        merge_dense(zeros, np.zeros(len(queries)), 1.0, queries, reference, ids, best, best_ids)
+
+    return search
+
+
 def _visiting_order(n_rows: int) -> Array:
     """A fixed shuffle. In sorted data each row would beat the one before, and be measured."""
     return np.random.default_rng(0).permutation(n_rows).astype(np.intp)
@@ -119,34 +130,30 @@ def _float32_view(reference: Array) -> tuple[Callable[[Array], tuple[Array, Arra
     unit = max(spread(reference, origin) or 2.0**LARGEST_EXPONENT, 1e-100)
     shrink = 1 - 2 * (reference.shape[1] + 16) * float(np.finfo(np.float32).eps)
 
-    def in_float32(rows: Array) -> tuple[Array, Array]:
+    def convert(rows: Array) -> tuple[Array, Array]:
         """The rows with a spare last column, and their squared norms less all rounding error."""
-        centred = rows - origin
-        centred /= unit
-        np.clip(centred, -FLOAT32_REACH, FLOAT32_REACH, out=centred)
-        padded = np.ones((len(rows), rows.shape[1] + 1), dtype=np.float32)
-        padded[:, :-1] = centred
-        return padded, row_norms(centred, squared=True) * shrink - 1 / FLOAT32_REACH**2
+        padded, norms = in_float32(rows, origin, unit, FLOAT32_REACH)
+        return padded, norms * shrink - 1 / FLOAT32_REACH**2
 
-    return in_float32, unit**-2
+    return convert, unit**-2
 
 
 def _dense_search(reference: Array) -> Lookup:
     ids = _visiting_order(len(reference))
     reference = reference[ids]
-    in_float32, bound_unit = _float32_view(reference)
+    convert, bound_unit = _float32_view(reference)
 
     tiles = []
-    for tile in gen_batches(len(reference), TILE_ROWS):
-        factors, norms = in_float32(reference[tile])
+    for tile in slices_of(len(reference), TILE_ROWS):
+        factors, norms = convert(reference[tile])
         factors *= -2
         factors[:, -1] = norms
         tiles.append((factors.T, reference[tile], ids[tile]))
 
     def search(queries: Array, best: Array, best_ids: Array) -> None:
-        for part in gen_batches(len(queries), TILE_QUERIES):
+        for part in slices_of(len(queries), TILE_QUERIES):
             exact, lists = queries[part], (best[part], best_ids[part])
-            padded, norms = in_float32(exact)
+            padded, norms = convert(exact)
             for factors, rows, row_ids in tiles:
                 merge_dense(padded @ factors, norms, bound_unit, exact, rows, row_ids, *lists)
 
@@ -157,8 +164,8 @@ def _dense_self_search(rows: Array, n_neighbors: int, n_threads: int) -> tuple[A
     """Squared distances and ids of each row's nearest other rows, from half of the products."""
     ids = _visiting_order(len(rows))
     rows = rows[ids]
-    in_float32, bound_unit = _float32_view(rows)
-    padded, norms = in_float32(rows)
+    convert, bound_unit = _float32_view(rows)
+    padded, norms = convert(rows)
     left = np.column_stack([padded, norms.astype(np.float32)])
     right = -2 * left
     right[:, -2], right[:, -1] = norms, 1
@@ -183,10 +190,10 @@ def _dense_self_search(rows: Array, n_neighbors: int, n_threads: int) -> tuple[A
                     bounds, bound_unit, rows, ids, query, row, best, best_ids, limits
                 )
 
-    map_in_threads(compare_within, list(gen_batches(len(rows), TILE_ROWS)), n_threads)
+    map_in_threads(compare_within, slices_of(len(rows), TILE_ROWS), n_threads)
     # A round-robin tournament: no block is in two pairs of a round, so threads share no list.
     tiles_per_block = -(-len(rows) // (TILE_ROWS * 4 * n_threads))
-    blocks = list(gen_batches(len(rows), min(tiles_per_block * TILE_ROWS, QUERIES_PER_TASK)))
+    blocks = slices_of(len(rows), min(tiles_per_block * TILE_ROWS, QUERIES_PER_TASK))
     for turn in range(len(blocks)):
         partners = ((first, (turn - first) % len(blocks)) for first in range(len(blocks)))
         pairs = [(blocks[a], blocks[b]) for a, b in partners if a >= b]
@@ -208,15 +215,15 @@ def _sparse_search(reference: Matrix) -> Lookup:
         return row_norms(rows, squared=True), rows.data, indices, indptr
 
     tiles = []
-    for tile in gen_batches(len(ids), SPARSE_TILE_ROWS):
+    for tile in slices_of(len(ids), TILE_ROWS):
         rows = reference[ids[tile]]
         data, indices, starts = arrays(rows[:, used].T.tocsr())[1:]
         by_column = data, indices, np.append(starts, starts[-1])  # and an empty one, for the unused
         tiles.append((by_column, arrays(rows), ids[tile]))
 
     def search(queries: Matrix, best: Array, best_ids: Array) -> None:
-        products = np.empty(SPARSE_TILE_ROWS)
-        for part in gen_batches(queries.shape[0], SPARSE_TILE_QUERIES):
+        products = np.empty(TILE_ROWS)
+        for part in slices_of(queries.shape[0], TILE_QUERIES):
             exact, lists = queries[part], (best[part], best_ids[part])
             columns = np.searchsorted(used, exact.indices).astype(np.int64)
             columns[np.append(used, -1)[columns] != exact.indices] = len(used)

@@ -1,4 +1,4 @@
-"""How many threads to use, and keeping BLAS and OpenMP from adding their own.
+"""Cutting work in pieces, sharing them among threads, and keeping BLAS and OpenMP from adding any.
 
 Threads share out work in ways that cannot change its result. BLAS is held to one thread
 meanwhile, because the order of its sums does.
@@ -27,6 +27,18 @@ _blas_holders = 0
 
 # How often the remaining tasks are sent again after a cluster has lost their data.
 MAX_RESENDS = 3
+# Enough values to hide the cost of a call, and few enough to take no memory to speak of.
+VALUES_PER_PIECE = 2**20
+
+
+def slices_of(n_rows: int, size: int) -> list[slice]:
+    """As scikit-learn's `gen_batches`, whose check of its arguments outlasts a small task."""
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def pieces_of(n_rows: int, values_per_row: float) -> list[slice]:
+    """Slices of so few rows that their values take constant memory."""
+    return slices_of(n_rows, int(VALUES_PER_PIECE / max(values_per_row, 1)) + 1)
 
 
 @functools.cache
@@ -40,7 +52,8 @@ def thread_count(n_jobs: int | None) -> int:
     That honours OMP_NUM_THREADS, threadpoolctl, and the limits set in joblib's workers.
     """
     if n_jobs is None:
-        return min([cpu_count(), *(pool["num_threads"] for pool in _pools("openmp").info())])
+        limit = min((pool["num_threads"] for pool in _pools("openmp").info()), default=None)
+        return 1 if limit == 1 else min(cpu_count(), limit or cpu_count())  # counting reads files
     if check_count(n_jobs, "n_jobs", minimum=-(2**31)) == 0:
         raise ValueError("n_jobs must be None, positive or negative; got 0.")
     return effective_n_jobs(n_jobs)

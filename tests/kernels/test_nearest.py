@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 
-from sklearn_stability._kernels._nearest import merge_dense, merge_dense_mutually
+from sklearn_stability._kernels._nearest import in_float32, merge_dense, merge_dense_mutually
 
 CASES = {"seed": st.integers(0, 999), "d": st.integers(1, 20), "count": st.integers(1, 20)}
 
@@ -43,3 +43,9 @@ def test_two_runs_get_their_nearest_rows_in_each_other(seed, n, d, count):
     merge_dense_mutually(np.float32(table), 1.0, rows, ids, 0, 40, best, best_ids, limits)
     assert_nearest(best[:40], best_ids[:40] - 40, table)
     assert_nearest(best[40:], best_ids[40:], table.T)
+
+
+def test_rows_in_float32_are_centred_scaled_and_clipped():
+    rows, norms = in_float32(np.array([[7.0, 10], [1e300, -1e300]]), np.array([1.0, 2]), 2, 100)
+    assert_array_equal(rows, [[3, 4, 1], [100, -100, 1]])
+    assert_array_equal(norms, [25, 20_000])

@@ -8,8 +8,8 @@ from scipy.spatial.distance import cdist
 
 from sklearn_stability.utils._neighbors import nearest_neighbors
 
-# Many rows of few features go to the tree, and the other shapes to matrix products.
-SHAPES = [(600, 2), (40, 2), (700, 19)]
+# Many rows of few features go to the tree, few rows are all measured, and the rest go to products.
+SHAPES = [(600, 2), (40, 2), (150, 2), (700, 19)]
 STORAGE = [np.asarray, sparse.csr_matrix]
 
 
@@ -83,6 +83,17 @@ def test_the_first_of_equally_near_rows_wins(count, store):
     X = np.random.default_rng(0).integers(3, size=(2500, 12)).astype(float)
     expected = cdist(X[:50], X, "sqeuclidean").argsort(axis=1, kind="stable")[:, :count]
     assert_array_equal(nearest_neighbors(store(X), count, store(X[:50]))[1], expected)
+
+
+@pytest.mark.parametrize("count", [5, 40])
+def test_rows_of_several_tiles_find_each_other(count):
+    X = np.random.default_rng(0).standard_normal((2100, 8))
+    assert_exact(nearest_neighbors(X, count, n_threads=2), X)
+
+
+def test_a_list_that_is_longer_than_a_tile():
+    X = np.random.default_rng(0).standard_normal((1300, 8))
+    assert_exact(nearest_neighbors(X, 1100, X[:5] + 1), X, X[:5] + 1)
 
 
 def test_too_many_neighbours():

@@ -6,14 +6,18 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import gen_batches
 
+from ..._kernels._exponential import exp_in_place
 from ...utils._equal_rows import fingerprints, row_lists
+from ...utils._parallel import pieces_of
 from ...utils._storage import Record
 from ...utils._typing import Array, Matrix
 from ...utils._validation import check_memory
 from ._kernel_matrix import Kernel, kernel_block, kernel_matrix
 from ._metric import EUCLIDEAN_METRICS, Metric, directions_of, largest_magnitudes, neighbors_under
+
+# Takes distinct nodes, a count, rows and threads. Gives distances and positions of the nearest.
+Search = Callable[[Matrix, int, Matrix, int], tuple[Array, Array]]
 
 PRECOMPUTED_AFFINITIES = ("precomputed", "precomputed_nearest_neighbors")
 MEASURED_GRAPHS = ("self_tuning", "nearest_neighbors")
@@ -38,9 +42,6 @@ WEAKEST_LINK = 1e-6
 # Lengths are clipped to this many typical widths, or its inverse, so that no product overflows.
 LENGTH_RANGE = 1e30
 BYTES_PER_EDGE = 80
-KERNEL_VALUES_PER_BLOCK = 2**20
-# Takes distinct nodes, a count, rows and threads. Gives distances and positions of the nearest.
-Search = Callable[[Matrix, int, Matrix, int], tuple[Array, Array]]
 
 # Enough to connect a cluster in a plane, and few enough to follow a thin one. 8 does as well, and
 # 16 loses 0.015 in ARI on shapes. It is also scikit-learn's default.
@@ -50,6 +51,9 @@ PLANE_NEIGHBORS = 10
 NEIGHBORS_PER_ROOT, MOST_NEIGHBORS = 2.5, 50
 # The median over this many rows gives the dimension to about 5%.
 PROBED_ROWS = 256
+# Up to this many rows, finding the most neighbours at once costs less than probing first. That is
+# not so with few features, where a tree finds few neighbours very quickly.
+SEARCHED_ONCE, FEW_FEATURES = 4 * PROBED_ROWS, 3
 
 
 @dataclass
@@ -129,7 +133,7 @@ class KernelAffinity(Affinity, kind="kernel"):
                 weights = np.exp(-self.params["gamma"] * (far - far[:, :1]) * (far + far[:, :1]))
             return weights, indices, np.ones(len(far))
         weights, indices = np.empty((X.shape[0], count)), np.empty((X.shape[0], count), np.intp)
-        for rows in gen_batches(X.shape[0], max(1, KERNEL_VALUES_PER_BLOCK // landmarks.shape[0])):
+        for rows in pieces_of(X.shape[0], landmarks.shape[0]):
             block = self.link_rows(X[rows], landmarks, n_threads)
             indices[rows] = np.argpartition(block, -count, axis=1)[:, -count:]
             weights[rows] = np.take_along_axis(block, indices[rows], axis=1)
@@ -157,6 +161,8 @@ class NeighborAffinity(Affinity, kind="precomputed_nearest_neighbors"):
             f"A graph of {X.shape[0]:,} rows with n_neighbors={self.n_neighbors}",
             "Lower n_neighbors, or set n_landmarks=1000.",
         )
+        if X.shape[0] == 1 and not self.is_precomputed:
+            return sparse.identity(1, format="csr")
         # Transposing sorts the indices, and sorted matrices add faster and give a sorted sum.
         incoming = self._outgoing(X, n_threads).T.tocsr()
         affinity = incoming + incoming.T.tocsr()
@@ -213,8 +219,6 @@ class UnweightedNeighbors(NeighborAffinity, kind="nearest_neighbors"):
 
     def _outgoing(self, X: Matrix, n_threads: int) -> Matrix:
         n_nodes = X.shape[0]
-        if n_nodes == 1:
-            return sparse.identity(1, format="csr")
         # As in scikit-learn, a row is its own first neighbour.
         others = self.links_per_row(n_nodes) - 1
         distances, indices = self.search(X, others, None, n_threads)
@@ -231,7 +235,7 @@ class SelfTuningNeighbors(UnweightedNeighbors, kind="self_tuning"):
     """`widths` are the nodes' mean distances to their neighbours, in multiples of `unit`.
 
     If it `adapts`, the nodes decide on `n_neighbors`. Links are bounded by their rank only if the
-    nodes' `mass` is kept, which takes more neighbours than a plane needs. Old pickles lack it.
+    nodes' `mass` is kept, which takes more neighbours than a plane needs.
     """
 
     unit: float = 1.0
@@ -240,9 +244,7 @@ class SelfTuningNeighbors(UnweightedNeighbors, kind="self_tuning"):
     mass: Array | None = None
 
     def link_nodes(self, X: Matrix, mass: Array, n_threads: int) -> Matrix:
-        if self.adapts:
-            self.n_neighbors = adapted_neighbor_count(X, self.search, n_threads)
-        self.mass = mass if self.n_neighbors > PLANE_NEIGHBORS else None
+        self.mass = mass
         return super().link_nodes(X, mass, n_threads)
 
     def link_nearest(
@@ -253,22 +255,33 @@ class SelfTuningNeighbors(UnweightedNeighbors, kind="self_tuning"):
         return np.exp(-SHARPNESS * (distances / widths[:, None]) ** 2), indices, widths
 
     def _outgoing(self, X: Matrix, n_threads: int) -> Matrix:
-        if X.shape[0] == 1:
-            return sparse.identity(1, format="csr")
-        others = self.links_per_row(X.shape[0] - 1)
-        distances, indices = self.search(X, others, None, n_threads)
+        distances, indices = self._neighbor_lists(X, n_threads)
+        self.mass = self.mass if self.n_neighbors > PLANE_NEIGHBORS else None
         self.reach = distances[:, -1].copy()
         self.unit = float(np.clip(np.median(self.reach), 1e-300, 1e300))
         self.widths = self._in_units(distances).mean(axis=1)
         return row_lists(self._weights(distances, indices), indices, X.shape[0])
 
+    def _neighbor_lists(self, X: Matrix, n_threads: int) -> list[Array]:
+        n_nodes, lists = X.shape[0], None
+        if self.adapts:
+            if n_nodes <= SEARCHED_ONCE and X.shape[1] > FEW_FEATURES:
+                lists = self.search(
+                    X, min(round(_most_neighbors(n_nodes)), n_nodes - 1), None, n_threads
+                )
+            self.n_neighbors = adapted_neighbor_count(X, self.search, n_threads, lists)
+        count = self.links_per_row(n_nodes - 1)
+        return [found[:, :count] for found in lists or self.search(X, count, None, n_threads)]
+
     def _weights(self, distances: Array, indices: Array) -> Array:
         lengths = self._in_units(distances)
         area = lengths.mean(axis=1, keepdims=True) * self.widths[indices]
-        weights = np.exp(np.maximum(-SHARPNESS * lengths**2 / area, np.log(WEAKEST_LINK)))
+        weights = np.maximum(-SHARPNESS * lengths**2 / area, np.log(WEAKEST_LINK))
+        exp_in_place(weights, -np.inf)
         if self.mass is not None:
             np.minimum(weights, _rank_bounds(lengths), out=weights)
-            weights /= _excess(self.mass[indices])
+            if self.mass.min() < self.mass.max():
+                weights /= _excess(self.mass[indices])
         # Dividing by the area sends cuts through sparse regions, so that noise bridges no clusters.
         return weights / area
 
@@ -320,20 +333,29 @@ def _smallest_entries(distances: Matrix, count: int) -> Matrix:
     return sparse.csr_matrix(entries, shape=distances.shape)
 
 
-def adapted_neighbor_count(X: Matrix, search: Search, n_threads: int) -> int:
+def adapted_neighbor_count(
+    X: Matrix, search: Search, n_threads: int, lists: tuple[Array, Array] | None = None
+) -> int:
     """10 neighbours in a plane, and twice as many for each further dimension, within the limits.
 
     A thin shape needs few, or links jump from one strand to the next. Data that spreads in many
     directions needs many, or a handful of near-copies hangs by a thread and is cut off.
     A factor of 1.5 or 4 does as well as 2. Always 10 would lose 0.05 in ARI on measured tables.
+    `lists` are the rows' neighbours, if they are known.
     """
-    most = min(NEIGHBORS_PER_ROOT * np.sqrt(X.shape[0]), MOST_NEIGHBORS)
-    if most <= PLANE_NEIGHBORS:
+    most = _most_neighbors(X.shape[0])
+    if most == PLANE_NEIGHBORS:
         return PLANE_NEIGHBORS
-    # Each row finds itself first.
-    distances = search(X, PLANE_NEIGHBORS + 1, X[_probed_rows(X)], n_threads)[0][:, 1:]
+    if lists is None:  # each row finds itself first
+        distances = search(X, PLANE_NEIGHBORS + 1, X[_probed_rows(X)], n_threads)[0][:, 1:]
+    else:
+        distances = lists[0][_probed_rows(X), :PLANE_NEIGHBORS]
     doublings = np.clip(_local_dimension(distances) - 2, 0, np.log2(most / PLANE_NEIGHBORS))
     return round(PLANE_NEIGHBORS * 2**doublings)
+
+
+def _most_neighbors(n_rows: int) -> float:
+    return min(max(NEIGHBORS_PER_ROOT * n_rows**0.5, PLANE_NEIGHBORS), MOST_NEIGHBORS)
 
 
 def _probed_rows(X: Matrix) -> Array:

@@ -9,19 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 from sklearn.cluster import KMeans
-from sklearn.utils import gen_batches
 
-from ...utils._labels import order_by_size
-from ...utils._parallel import serial_worker
+from ..._kernels._rotation import best_columns, heaviest_first, pivoted_rotation
+from ...utils._parallel import pieces_of, serial_worker
 from ...utils._storage import Record
 from ...utils._typing import Array, Matrix
 from ...utils._warnings import held_warnings
 
 ASSIGNMENTS = ("cluster_qr", "kmeans", "discretize", "threshold")
 MAX_ROTATIONS = 50
-VALUES_PER_BLOCK = 2**20
-# Values that differ by less than this share of their range are equal but for rounding.
-ROUNDING_SHARE = 1e-12
 
 
 @dataclass
@@ -36,8 +32,7 @@ class Assignment(Record, kind="assignment"):
         """The labels of embedded rows. A row of zeros, which is linked to nothing, gets 0."""
         points = embedding[:, : len(self.directions)]
         scores = (_unit_rows(points) if self.on_sphere else points) @ self.directions
-        scores += self.offsets
-        return np.where(embedding[:, 0] == 0, 0, scores.argmax(axis=1))
+        return best_columns(scores, self.offsets, embedding[:, 0])
 
 
 def fit_assignment(
@@ -76,7 +71,7 @@ def fit_assignment(
             -np.square(centres).sum(axis=1) / 2,
         )
     else:
-        assignment.directions = _pivoted_rotation(balanced[:, :n_clusters])
+        assignment.directions = pivoted_rotation(balanced[:, :n_clusters])
         if method == "discretize":
             assignment.directions = _discretize(
                 embedding[:, :n_clusters], mass, assignment.directions
@@ -91,33 +86,13 @@ def number_by_size(
 
     Among equal weights the lowest `tie_break` comes first, so the order of the rows is immaterial.
     """
-    labels, n_clusters = assignment.label(embedding), len(assignment.offsets)
-    counted = (embedding[:, 0] != 0) & (weight > 0)
-    sizes = np.bincount(labels[counted], weight[counted], n_clusters)
-    lowest = np.full(n_clusters, np.inf)
-    np.minimum.at(lowest, labels[counted], tie_break[counted])
-    order = order_by_size(labels[counted], n_clusters)
-    order = order[np.lexsort((lowest[order], -sizes[order]))]
-    used = order[: np.count_nonzero(sizes)]
-    assignment.directions, assignment.offsets = (
-        assignment.directions[:, used],
-        assignment.offsets[used],
-    )
+    used = heaviest_first(assignment.label(embedding), len(assignment.offsets), weight, tie_break)
+    assignment.directions = assignment.directions.take(used, axis=1)
+    assignment.offsets = assignment.offsets.take(used)
 
 
 def _unit_rows(points: Array) -> Array:
     return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), np.finfo(float).tiny)
-
-
-def _nearest_rotation(matrix: Array) -> Array:
-    left, _, right = linalg.svd(matrix, lapack_driver="gesvd")
-    return left @ right
-
-
-def _pivoted_rotation(points: Array) -> Array:
-    """Turn the axes towards the most independent rows (Damle, Minden and Ying, 2019)."""
-    pivots = linalg.qr(points.T, mode="raw", pivoting=True, check_finite=False)[2]
-    return _nearest_rotation(points[pivots[: points.shape[1]]].T)
 
 
 def _discretize(points: Array, mass: Array, rotation: Array) -> Array:
@@ -128,7 +103,8 @@ def _discretize(points: Array, mass: Array, rotation: Array) -> Array:
         if np.array_equal(previous, labels):
             break
         sums = [np.bincount(labels, mass * column, len(rotation)) for column in points.T]
-        rotation = _nearest_rotation(np.array(sums))
+        left, _, right = linalg.svd(sums, lapack_driver="gesvd")
+        rotation = left @ right
     return rotation
 
 
@@ -149,7 +125,7 @@ def best_threshold(values: Array, affinity: Matrix, mass: Array) -> float:
     crossing = np.where(below < above, np.cumsum(change)[:-1], -np.cumsum(change[::-1])[::-1][1:])
     lighter, heavier = np.minimum(below, above), np.maximum(below, above)
     costs = np.full(len(crossing), np.inf)
-    counts = (lighter > 0) & (np.diff(levels) > ROUNDING_SHARE * np.ptp(levels))
+    counts = lighter > 0
     costs[counts] = crossing[counts] / lighter[counts] + crossing[counts] / heavier[counts]
     best = costs.argmin()
     return float(levels[best : best + 2].mean())
@@ -159,8 +135,7 @@ def _links_up_and_down(level_of: Array, affinity: Matrix, mass: Array) -> Array:
     """Each node's total link to the nodes of higher levels, and to those of lower levels."""
     n_nodes = len(mass)
     totals = np.empty((2, n_nodes))
-    per_row = affinity.nnz // n_nodes + 1 if sparse.issparse(affinity) else n_nodes
-    for rows in gen_batches(n_nodes, VALUES_PER_BLOCK // per_row + 1):
+    for rows in pieces_of(n_nodes, affinity.size / n_nodes):
         links = sparse.coo_matrix(affinity[rows])
         rise = level_of[links.col] - level_of[rows][links.row]
         for total, counted in zip(totals, (rise > 0, rise < 0), strict=True):

@@ -51,6 +51,9 @@ from ._settings import (
 )
 from ._spectrum import solve_spectrum
 
+# A path gives only labels, of which further digits change next to none.
+PATH_TOLERANCE = 1e-4
+
 
 class NormalizedSpectralClustering(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, StoredEstimator
@@ -105,8 +108,9 @@ class NormalizedSpectralClustering(
         Eigenvectors in the embedding. None means `n_clusters`. "kmeans" groups all of them; the
         other assignments always use the first `n_clusters`.
     eigen_solver : {"arpack", "lobpcg", "amg"}, default=None
-        None chooses by the shape of the graph. "amg" is a built-in multigrid method. A solver
-        that does not converge hands over to the next, and small graphs are decomposed directly.
+        None chooses by the shape of the graph. "lobpcg" and "amg", a multigrid method, are built
+        in. A solver that does not converge hands over to the next, and small graphs are decomposed
+        directly.
     eigen_tol : float or "auto", default="auto"
         Roughly the error allowed in an eigenvector. "auto" is 1e-9 up to 1,000 rows, else 1e-5.
     n_init : int, default=10
@@ -260,7 +264,7 @@ class NormalizedSpectralClustering(
         self._n_features_out = self.n_components or self.n_clusters
         self.embedding_ = self._output_columns(rows.embedding)
         self.eigenvalues_ = graph.spectrum.eigenvalues[: self._n_features_out].copy()
-        self.affinity_matrix_, self.degrees_ = rows.affinity, rows.degrees
+        self.affinity_matrix_, self.degrees_ = rows.affinity(), rows.degrees
         self.n_connected_components_ = graph.spectrum.n_connected_components
         has_landmarks, self.n_neighbors_ = isinstance(graph, LandmarkGraph), None
         if isinstance(graph.affinity, NeighborAffinity) and not has_landmarks:
@@ -385,7 +389,7 @@ class NormalizedSpectralClustering(
         """For each k, the labels that a fit on X gives to X_new, from one graph and one solve."""
         X, weight = self._check_training(X, sample_weight, max(k_values))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        graph, rows = self._solve(X, weight, max(k_values), seed)
+        graph, rows = self._solve(X, weight, max(k_values), seed, auto_tol=PATH_TOLERANCE)
         X_new = self._check_rows(X_new, graph.affinity.is_precomputed, reset=False)
         embedding = graph.embed(X_new, thread_count(self.n_jobs))
         threshold = self._threshold(graph, rows)
@@ -408,7 +412,7 @@ class NormalizedSpectralClustering(
         return X, weight
 
     def _solve(
-        self, X: Matrix, weight: Array, n_clusters: int, seed: int
+        self, X: Matrix, weight: Array, n_clusters: int, seed: int, auto_tol: float | None = None
     ) -> tuple[SolvedGraph, TrainingRows]:
         count = max(n_clusters, self.n_components or 1)
         check_memory(
@@ -423,7 +427,7 @@ class NormalizedSpectralClustering(
         if not weight.any():
             raise ValueError(f"metric={self.metric!r} needs rows that are not all zeros.")
         rng, n_threads = np.random.default_rng(seed), thread_count(self.n_jobs)
-        tol = None if self.eigen_tol == "auto" else float(self.eigen_tol)
+        tol = auto_tol if self.eigen_tol == "auto" else float(self.eigen_tol)
         solve = partial(solve_spectrum, count=count, solver=self.eigen_solver, tol=tol, rng=rng)
         n_landmarks = landmark_count(self, X.shape, count)
         if n_landmarks is None:
@@ -454,6 +458,7 @@ class NormalizedSpectralClustering(
             values[~graph.spectrum.is_isolated] for values in graph.node_embedding()
         )
         tie_break = np.zeros(len(weight)) if graph.nodes is None else first_column(X)
+        weight = weight * (rows.embedding[:, 0] != 0)
         for k in k_values:
             used = self.n_components if self.assign_labels == "kmeans" and self.n_components else k
             assignment = fit_assignment(

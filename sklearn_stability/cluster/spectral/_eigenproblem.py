@@ -13,6 +13,7 @@ from scipy.sparse.linalg import splu
 from sklearn.utils.parallel import Parallel, delayed
 
 from ..._kernels._node_groups import aggregate
+from ..._kernels._products import symmetric_product
 from ...utils._equal_rows import row_lists
 from ...utils._typing import Array, Matrix
 from ...utils._validation import check_memory
@@ -30,7 +31,6 @@ WIDEST_FACTORED_FRONT = 4000
 QUICK_DENSE_ROWS = 1000
 COARSEST_FRONT = 500
 STRONG_EDGE = 0.25
-JACOBI_DAMPING = 0.85
 
 
 class NotConvergedError(ValueError):
@@ -70,6 +70,14 @@ class Eigenproblem:
         if self.is_sparse:
             return self.matrix @ x
         return self.diagonal * x - self.scale * times_vector(self.affinity, self.scale * x)
+
+    def multiply_block(self, block: Array) -> Array:
+        """The product with each column."""
+        if self.is_sparse:
+            return self.matrix @ block
+        scale = self.scale[:, None]
+        scaled = np.multiply(scale, block, order="C")
+        return self.diagonal[:, None] * block - scale * symmetric_product(self.affinity, scaled)
 
 
 def times_vector(symmetric: Matrix, x: Array) -> Array:
@@ -111,9 +119,13 @@ def interruptibly(decompose: Callable[[Array], Result], matrix: Array) -> Result
 
 def exact_inverse(matrix: Matrix) -> Operator:
     """Solves with ``matrix + SHIFT * I``."""
-    n_nodes, what = matrix.shape[0], f"Factorising the Laplacian of {matrix.shape[0]:,} rows"
-    if not sparse.issparse(matrix):
-        check_memory(3 * matrix.nbytes, what, "Set n_landmarks=1000.")
+    n_nodes, is_sparse = matrix.shape[0], sparse.issparse(matrix)
+    front = sweep(matrix).front if is_sparse and n_nodes > WIDEST_FACTORED_FRONT else 0
+    if front > WIDEST_FACTORED_FRONT:
+        raise NotConvergedError("the graph is too richly linked to factorise")
+    n_bytes = (200.0 if is_sparse else 24.0) * (matrix.size + front**2)
+    check_memory(n_bytes, f"Factorising the Laplacian of {n_nodes:,} rows", "Set n_landmarks=1000.")
+    if not is_sparse:
         shifted = matrix.copy()
         shifted.flat[:: n_nodes + 1] += SHIFT
         try:
@@ -122,10 +134,6 @@ def exact_inverse(matrix: Matrix) -> Operator:
             raise NotConvergedError("the Laplacian could not be factorised") from error
         return lambda x: linalg.cho_solve((lower.T, False), x, check_finite=False)
 
-    front = sweep(matrix).front if n_nodes > WIDEST_FACTORED_FRONT else 0
-    if front > WIDEST_FACTORED_FRONT:
-        raise NotConvergedError("the graph is too richly linked to factorise")
-    check_memory(200.0 * (matrix.nnz + front**2), what, "Set n_landmarks=1000.")
     shifted = matrix + SHIFT * sparse.identity(n_nodes, format="csr")
     # The transpose is the same matrix in CSC form, and a definite matrix needs no pivoting.
     factors = splu(shifted.T, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
@@ -154,7 +162,7 @@ def multigrid_inverse(
     else:
         coarse_inverse, coarsest_inverse, lift = multigrid_inverse(coarse, lengths, fewest_groups)
         lift = spread @ lift
-    step = JACOBI_DAMPING / (matrix.diagonal() + SHIFT)
+    step = 1 / (matrix.diagonal() + SHIFT)
 
     def cycle(target: Array) -> Array:
         # Jacobi steps remove the rough part of the error, and the groups the smooth part.

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import gen_batches
 
 from ...utils._equal_rows import fingerprints, first_of_each, look_up
+from ...utils._parallel import slices_of
 from ...utils._storage import Record
 from ...utils._typing import Array, Matrix
 from ._affinities import Affinity, NeighborAffinity
@@ -34,7 +35,7 @@ class TrainingRows(NamedTuple):
 
     embedding: Array
     degrees: Array
-    affinity: Matrix
+    affinity: Callable[[], Matrix]  # made only on demand, since repeated rows make it large
     links: Matrix
 
 
@@ -55,7 +56,7 @@ class SolvedGraph(Record):
             embedding[rows] = self.embed_chunk(X[rows], n_threads)
         return embedding
 
-    def chunks(self, X: Matrix) -> Iterator[slice]:
+    def chunks(self, X: Matrix) -> list[slice]:
         """Slices of X that `embed_chunk` can take in constant memory."""
         width = X.shape[1]
         if sparse.issparse(X) and not isinstance(self.nodes, np.ndarray):
@@ -190,7 +191,7 @@ def embed_exactly(
     degrees[weighted] = spectrum.degrees[node_of]
     if not weight.all():
         embedding[weight == 0] = graph.embed(X[weight == 0], n_threads)
-    between_rows = _between_rows(links, weighted, node_of, len(weight))
+    between_rows = partial(_between_rows, links, weighted, node_of, len(weight))
     return graph, TrainingRows(embedding, degrees, between_rows, links)
 
 
@@ -214,11 +215,11 @@ def embed_by_landmarks(
     graph = LandmarkGraph(affinity, "random_walk", landmarks, mass, spectrum, n_links)
     embedding = graph.embed_linked(links, X, n_threads)
     embedding[affinity.lacks_place(X)] = 0
-    return graph, TrainingRows(embedding, np.ones(len(weight)), links, shared)
+    return graph, TrainingRows(embedding, np.ones(len(weight)), lambda: links, shared)
 
 
-def _chunks(n_rows: int, values_per_row: int) -> Iterator[slice]:
-    return gen_batches(n_rows, int(np.clip(VALUES_PER_CHUNK // values_per_row, 1, ROWS_PER_CHUNK)))
+def _chunks(n_rows: int, values_per_row: int) -> list[slice]:
+    return slices_of(n_rows, int(np.clip(VALUES_PER_CHUNK // values_per_row, 1, ROWS_PER_CHUNK)))
 
 
 def _times_root(vectors: Array, degrees: Array) -> Array:

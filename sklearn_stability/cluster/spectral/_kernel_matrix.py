@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import pairwise_kernels
-from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
+from ..._kernels._exponential import exp_in_place
 from ...utils._neighbors import middle
-from ...utils._parallel import map_in_threads
+from ...utils._parallel import map_in_threads, pieces_of, slices_of
 from ...utils._typing import Array, Matrix
 from ...utils._validation import check_memory
 from ._matrix_checks import check_not_negative, narrowly_indexed
@@ -23,9 +23,8 @@ Kernel = str | Callable[..., float]
 TILE = 192
 # Up to this squared norm, a matrix product gives the exponent to 1e-9.
 LARGEST_SAFE_NORM = 1e6
-# Smaller exponents give exactly 0, where exp and later products would meet slow subnormals.
+# Smaller exponents give exactly 0, where later products would meet slow subnormals.
 SMALLEST_EXPONENT = -500.0
-PAIRS_PER_BATCH = 4096
 
 
 def kernel_matrix(X: Matrix, kernel: Kernel, params: dict[str, Any], n_threads: int) -> Array:
@@ -40,12 +39,12 @@ def kernel_matrix(X: Matrix, kernel: Kernel, params: dict[str, Any], n_threads: 
     between = _kernel_tiles(X, X, kernel, params)
 
     def fill(rows: slice) -> None:
-        for columns in gen_batches(rows.stop, TILE):
+        for columns in slices_of(rows.stop, TILE):
             tile = between(rows, columns)
             matrix[rows, columns] = tile
             matrix[columns, rows] = (tile + tile.T) / 2 if rows == columns else tile.T
 
-    map_in_threads(fill, list(gen_batches(n_rows, TILE)), n_threads)
+    map_in_threads(fill, slices_of(n_rows, TILE), n_threads)
     if kernel == "rbf":
         np.fill_diagonal(matrix, 1)
     return matrix
@@ -105,7 +104,8 @@ def _gaussian_tiles(X: Array, nodes: Array, gamma: float) -> Callable[[slice, sl
             with np.errstate(over="ignore"):
                 squared = cdist(X[rows], nodes[columns], "sqeuclidean")
                 tile = -gamma * np.minimum(squared, np.finfo(float).max)
-        return _exponential(tile)
+        exp_in_place(tile, SMALLEST_EXPONENT)
+        return tile
 
     return between
 
@@ -119,22 +119,15 @@ def _sparse_gaussian_tiles(
         left, right = X[rows], nodes[columns]
         with np.errstate(over="ignore", invalid="ignore"):
             norms = gamma * (left_norms[rows, None] + right_norms[columns])
-            tile = 2 * gamma * (left @ right.T).toarray() - norms
+            tile = 2 * gamma * (left @ right.T).toarray(order="C") - norms
             # Sparse rows cannot be centred, so pairs in doubt are measured by their differences.
             settled = (norms <= LARGEST_SAFE_NORM) | (tile + 1e-12 * norms < SMALLEST_EXPONENT)
             doubtful = np.argwhere(~settled)
-            for start in range(0, len(doubtful), PAIRS_PER_BATCH):
-                i, j = doubtful[start : start + PAIRS_PER_BATCH].T
+            for pairs in pieces_of(len(doubtful), nodes.nnz / nodes.shape[0]):
+                i, j = doubtful[pairs].T
                 squared = row_norms(left[i] - right[j], squared=True)
                 tile[i, j] = -gamma * np.minimum(squared, np.finfo(float).max)
-        return _exponential(tile)
+        exp_in_place(tile, SMALLEST_EXPONENT)
+        return tile
 
     return between
-
-
-def _exponential(tile: Array) -> Array:
-    if tile.min() >= SMALLEST_EXPONENT:
-        return np.exp(tile, out=tile)
-    reached = tile >= SMALLEST_EXPONENT
-    np.exp(np.maximum(tile, SMALLEST_EXPONENT, out=tile), out=tile)
-    return np.multiply(tile, reached, out=tile)

@@ -52,8 +52,7 @@ def shift_invert(
 
 def verified(problem: Eigenproblem, values: Array, vectors: Array, tol: float) -> Eigenpairs:
     """SciPy's solvers only estimate their residuals, or stop short of `tol`, so measure them."""
-    products = np.column_stack([problem.multiply(vector) for vector in vectors.T])
-    residual = np.linalg.norm(products - values * vectors, axis=0).max()
+    residual = np.linalg.norm(problem.multiply_block(vectors) - values * vectors, axis=0).max()
     if not residual <= max(10 * tol, 1e-6):
         raise NotConvergedError(f"an iteration left a residual of {residual:.1e}")
     return values, vectors

@@ -7,10 +7,10 @@ the small graph ``Z.T @ Z`` among the landmarks (Liu, He and Chang, 2010).
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import gen_batches
 
 from ...utils._equal_rows import fingerprints, first_of_each, row_lists
 from ...utils._neighbors import nearest_neighbors
+from ...utils._parallel import slices_of
 from ...utils._typing import Array, Matrix
 from ._affinities import Affinity, adapted_neighbor_count
 
@@ -77,7 +77,7 @@ def link_landmarks(links: Matrix, widths: Array, weight: Array) -> Matrix:
         relative = np.clip(widths / np.median(widths), 1 / WIDTH_RANGE, WIDTH_RANGE)
     root = np.sqrt(weight / weight.max()) / relative**2
     shared = sparse.csr_matrix((links.shape[1],) * 2)
-    for rows in gen_batches(len(weight), ROWS_PER_PRODUCT):
+    for rows in slices_of(len(weight), ROWS_PER_PRODUCT):
         part = links[rows]
         scaled = part.data * np.repeat(root[rows], np.diff(part.indptr))
         part = sparse.csr_matrix((scaled, part.indices, part.indptr), part.shape)

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
-from sklearn.utils import gen_batches
 
 from ..._kernels._survey import csr_survey, dense_survey
 from ...utils._equal_rows import canonical
+from ...utils._parallel import pieces_of
 from ...utils._typing import Array, Matrix, Table
 from ...utils._validation import check_memory
 from ...utils._warnings import warn
@@ -15,7 +15,6 @@ from ...utils._warnings import warn
 ASYMMETRY_TOLERANCE = 1e-5
 # Mirrored entries of a dense matrix count as equal within this many units in the last place.
 ROUNDING = 1000
-BAND = 128
 PROBED_ROWS = 60
 
 
@@ -69,8 +68,6 @@ def symmetrized(affinity: Matrix) -> Matrix:
             "Its mean with its transpose is used. If it holds distances to neighbours, use "
             "affinity='precomputed_nearest_neighbors'."
         )
-    if not sparse.issparse(affinity):
-        check_memory(affinity.nbytes, "Making the affinity symmetric", "Pass a symmetric one.")
     with np.errstate(over="ignore"):  # infinite degrees are refused later
         total = affinity + affinity.T
     total /= 2
@@ -97,5 +94,5 @@ def _largest_asymmetry(affinity: Matrix) -> float:
     """The largest difference between mirrored entries."""
     if sparse.issparse(affinity):
         return float((affinity - affinity.T).data.max(initial=0))
-    bands = gen_batches(len(affinity), BAND)
+    bands = pieces_of(*affinity.shape)
     return max(float((affinity[rows] - affinity[:, rows].T).max()) for rows in bands)

@@ -9,7 +9,13 @@ import numpy as np
 from sklearn.metrics.pairwise import kernel_metrics
 
 from ...utils._validation import check_count, check_option, check_real
-from ._affinities import MEASURED_GRAPHS, NEIGHBOR_GRAPHS, PLANE_NEIGHBORS, PRECOMPUTED_AFFINITIES
+from ._affinities import (
+    FEW_FEATURES,
+    MEASURED_GRAPHS,
+    NEIGHBOR_GRAPHS,
+    PLANE_NEIGHBORS,
+    PRECOMPUTED_AFFINITIES,
+)
 from ._assignment import ASSIGNMENTS
 from ._metric import METRICS, SPARSE_METRICS
 from ._solvers import EIGEN_SOLVERS
@@ -26,7 +32,6 @@ READERS = {
 CHI_SQUARED = ("chi2", "additive_chi2")
 # n_landmarks="auto" is exact up to these numbers of rows, where a fit takes some seconds.
 EXACT_ROWS_KERNEL, EXACT_ROWS_NEIGHBORS, EXACT_ROWS_FEW_FEATURES = 10_000, 50_000, 100_000
-FEW_FEATURES = 3
 AUTO_LANDMARKS, AUTO_LANDMARKS_PER_CLUSTER = 1000, 20
 
 

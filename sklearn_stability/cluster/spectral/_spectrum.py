@@ -12,14 +12,12 @@ from ...utils._labels import by_size
 from ...utils._neighbors import nearest_neighbors
 from ...utils._storage import Record
 from ...utils._typing import Array, Matrix
-from ...utils._validation import check_memory
 from ._eigenproblem import Eigenproblem, times_vector
 from ._matrix_checks import narrowly_indexed
 from ._solvers import smallest_eigenpairs
 
 # A node below this share of the mean volume has its entries recomputed from its neighbours'.
 FAINT_VOLUME = 1e-6
-AVERAGING_STEPS = 3
 # A dense kernel is seldom exactly 0. An edge below this share of both degrees is lost in rounding.
 NEGLIGIBLE_EDGE = 1e-14
 # A component counts as isolated if it has one node, or is below both of these.
@@ -72,9 +70,6 @@ def solve_spectrum(
 
     kept, kept_nodes = np.flatnonzero(~isolated), nodes
     if isolated.any():
-        if not sparse.issparse(affinity):
-            remedy = "Remove them, or use a sparse affinity."
-            check_memory(8.0 * len(kept) ** 2, "Leaving out the isolated rows", remedy)
         affinity = canonical(affinity[np.ix_(kept, kept)])
         mass, degrees = mass[kept], degrees[kept]
         components = np.unique(components[kept], return_inverse=True)[1]
@@ -128,8 +123,7 @@ def _recompute_faint(
     smooth = np.flatnonzero(values < 0.5)  # nearer to 1, the equation magnifies error itself
     if len(faint) and len(smooth):
         links, divisor = affinity[faint], np.outer(degrees[faint], 1 - values[smooth])
-        for _ in range(AVERAGING_STEPS):
-            vectors[np.ix_(faint, smooth)] = links @ (mass[:, None] * vectors[:, smooth]) / divisor
+        vectors[np.ix_(faint, smooth)] = links @ (mass[:, None] * vectors[:, smooth]) / divisor
 
 
 def find_components(affinity: Matrix, degrees: Array, mass: Array) -> Array:

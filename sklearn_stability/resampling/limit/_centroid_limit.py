@@ -2,10 +2,10 @@
 
 import numpy as np
 from scipy import linalg, sparse
-from sklearn.utils import gen_batches
 
 from ...cluster._divergences import Divergence, Mahalanobis, UserDivergence
 from ...cluster._points import Points
+from ...utils._parallel import slices_of
 from ...utils._typing import Array, Matrix
 from ...utils._validation import check_memory
 from ._sandwich import (
@@ -116,7 +116,7 @@ def _hessian_root(divergence: Divergence, centre: Array) -> Array:
         return _root(2 * divergence.matrix, 0.5)
     if isinstance(divergence, UserDivergence):
         return _root(divergence.inverse_hessian(centre), -0.5)
-    pieces = (centre[chunk] for chunk in gen_batches(len(centre), 256))
+    pieces = (centre[chunk] for chunk in slices_of(len(centre), 256))
     inverse = np.hstack([divergence.inverse_hessian(piece).diagonal().copy() for piece in pieces])
     # Under "kl" a centre's zero stays put, since all its rows are zero there.
     return 1 / np.sqrt(np.where(inverse > 0, inverse, np.inf))

@@ -5,12 +5,10 @@ from functools import cached_property
 
 import numpy as np
 from sklearn.mixture import GaussianMixture
-from sklearn.utils import gen_batches
 from sklearn.utils.validation import validate_data
 
+from ...utils._parallel import pieces_of
 from ...utils._typing import Array, Table
-
-CELLS_PER_CHUNK = 2**16
 
 
 @dataclass(frozen=True)
@@ -28,9 +26,9 @@ class Gaussians:
 
     def scores(self, X: Array) -> Array:
         """log w + log N(x; μ, Σ), in shape (n_components, n_rows)."""
-        n_components, n_features = self.means.shape
+        n_components = len(self.means)
         squares = np.empty((n_components, len(X)))
-        for chunk in gen_batches(len(X), max(CELLS_PER_CHUNK // n_features, 256)):
+        for chunk in pieces_of(*X.shape):
             for i in range(n_components):
                 z = self._whiten(i, X[chunk])
                 squares[i, chunk] = np.einsum("ij,ij->j", z, z)

@@ -10,12 +10,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy import linalg
 
+from ...utils._parallel import pieces_of
 from ...utils._typing import Array
 from ...utils._validation import check_memory
 
 # Diagonalising J cannot be interrupted, and at this size the whole takes a minute.
 MAX_PARAMETERS = 5000
-CELLS_PER_CHUNK = 2**18
 # A curvature within this many standard errors of zero does not show a strict optimum.
 CURVATURE_MARGIN = 4
 REMEDY = "Use fewer features or clusters, or resample with estimate_instability."
@@ -68,8 +68,7 @@ def check_parameter_count(count: int) -> None:
 
 def in_chunks(rows: Array, width: int) -> Iterator[Array]:
     """The rows, so few at a time that `width` values for each stay small."""
-    size = max(CELLS_PER_CHUNK // max(width, 1), 256)
-    return (rows[start : start + size] for start in range(0, len(rows), size))
+    return (rows[piece] for piece in pieces_of(len(rows), width))
 
 
 def contrasts(
@@ -78,7 +77,7 @@ def contrasts(
     """For each chunk of each strip: parameters, the margin's derivatives in them, and weights."""
     for i, j, rows, weights in strips:
         parameters = np.concatenate([derivatives.parameters[i], derivatives.parameters[j]])
-        for chunk in in_chunks(np.arange(len(rows)), len(parameters)):
+        for chunk in pieces_of(len(rows), len(parameters)):
             contrast = np.vstack([derivatives.at(i, rows[chunk]), -derivatives.at(j, rows[chunk])])
             yield parameters, contrast, weights[chunk]
 

@@ -96,6 +96,33 @@ def test_far_outliers_do_not_take_a_cluster(n_landmarks):
     assert ari(y, labels[:600]) > 0.95
 
 
+@pytest.mark.filterwarnings("ignore:The graph")
+@pytest.mark.parametrize("n_landmarks", [None, 40])
+@pytest.mark.parametrize("unit", [1e-170, 1e200])
+def test_a_group_on_an_absurd_scale_overflows_nothing(unit, n_landmarks):
+    X = np.vstack([blobs()[0], unit * np.random.default_rng(0).standard_normal((60, 3))])
+    assert np.isfinite(spectral(3, n_landmarks=n_landmarks).fit_transform(X)).all()
+
+
+def test_rows_that_the_kernel_reaches_only_within_rounding_take_no_cluster():
+    X, y = blobs()
+    with pytest.warns(UserWarning, match="2 of its 242 nodes are isolated"):
+        labels = spectral(3, affinity="rbf", gamma=0.2).fit_predict([*X, *(25 * np.eye(2, 3))])
+    assert_array_equal(labels, [*y, 0, 1])
+
+
+def test_rows_of_vanishing_weight_follow_their_neighbours():
+    X, y = blobs()
+    weight = np.where(np.arange(len(X)) % 10, 1, 1e-40)
+    labels = spectral(3, affinity="rbf", gamma=0.2).fit_predict(X, sample_weight=weight)
+    assert_array_equal(labels, y)
+
+
+def test_an_eigenvalue_of_one_does_not_magnify_new_rows():
+    model = spectral(1, affinity="precomputed", n_components=3).fit(np.ones((7, 7)))
+    assert abs(model.transform(np.eye(7))).max() < 1
+
+
 @pytest.mark.parametrize("params", [{}, {"affinity": "rbf"}, {"n_landmarks": 20}])
 @pytest.mark.parametrize("n_distinct", [1, 3])
 def test_fewer_distinct_rows_than_clusters(n_distinct, params):

@@ -221,6 +221,16 @@ def test_the_label_path_equals_separate_fits(distance, assign_labels):
         assert_array_equal(labels, model.set_params(n_clusters=k).fit(X[::2]).predict(X))
 
 
+def test_label_paths_in_threads_equal_those_in_turn():
+    X, _ = simplex_blobs([200] * 4, n_features=6, distance=4.0)
+
+    def path(start):
+        return spectral(8)._label_path(X[start::3], X, list(range(2, 12)))
+
+    with ThreadPoolExecutor(3) as pool:
+        assert_array_equal(list(pool.map(path, range(3))), list(map(path, range(3))))
+
+
 @pytest.mark.parametrize(
     ("n_rows", "params"),
     [

@@ -1,3 +1,4 @@
+import warnings
 from functools import partial
 
 import numpy as np
@@ -8,12 +9,18 @@ from sklearn.base import clone
 from sklearn.datasets import make_moons
 
 from sklearn_stability import NormalizedSpectralClustering, graph_laplacian
-from sklearn_stability.cluster.spectral import _eigenproblem, _lanczos, _lobpcg, _solvers
+from sklearn_stability.cluster.spectral import _blocks, _eigenproblem, _lanczos, _solvers
 from sklearn_stability.cluster.spectral._eigenproblem import Eigenproblem
 
 from sample_data import simplex_blobs
 
-METHODS = [_lanczos.lanczos, _lanczos.shift_invert, _lobpcg.lobpcg, _lobpcg.multigrid]
+METHODS = [
+    _lanczos.lanczos,
+    _lanczos.shift_invert,
+    _blocks.lobpcg,
+    _blocks.multigrid,
+    _blocks.chebyshev,
+]
 
 
 def cycle(n):
@@ -58,14 +65,14 @@ def test_multigrid_finds_eigenvectors_that_its_groups_average_away(seed):
     cube = cycle(2)
     for _ in range(9):
         cube = sparse.kronsum(cube, cycle(2), format="csr")
-    values, _ = _lobpcg.multigrid(problem_of(cube), 11, 1e-5, np.random.default_rng(seed))
+    values, _ = _blocks.multigrid(problem_of(cube), 11, 1e-5, np.random.default_rng(seed))
     assert_allclose(values, [0.2] * 10 + [0.4])
 
 
 def test_multigrid_with_several_levels(monkeypatch):
     monkeypatch.setattr(_eigenproblem, "COARSEST_FRONT", 3)
     grid = sparse.kronsum(cycle(90), cycle(40), format="csr")
-    values, _ = _lobpcg.multigrid(problem_of(grid), 2, 1e-6, np.random.default_rng(0))
+    values, _ = _blocks.multigrid(problem_of(grid), 2, 1e-6, np.random.default_rng(0))
     assert_allclose(values, (1 - np.cos(2 * np.pi / 90)) / 2, rtol=1e-8)
 
 
@@ -76,6 +83,30 @@ def test_every_solver_setting_gives_the_same_spectrum(solver, params):
     model = NormalizedSpectralClustering(4, eigen_solver=solver, random_state=0, **params).fit(X)
     laplacian = sparse.csr_matrix(graph_laplacian(model.affinity_matrix_)).toarray()
     assert_allclose(model.eigenvalues_, linalg.eigvalsh(laplacian)[:4], atol=1e-10)
+
+
+def test_a_large_dense_kernel_goes_to_the_block(monkeypatch):
+    monkeypatch.setattr(_solvers, "CACHED_NODES", 0)
+    monkeypatch.setattr(_solvers, "shift_invert", None)  # so that nothing can stand in for it
+    X, _ = simplex_blobs([40] * 10, distance=5)
+    model = NormalizedSpectralClustering(10, affinity="rbf", gamma=0.1, random_state=0).fit(X)
+    expected = linalg.eigvalsh(graph_laplacian(model.affinity_matrix_))[:10]
+    assert_allclose(model.eigenvalues_, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("bridge", [1e-3, 1e-9, 1e-18])
+@pytest.mark.parametrize("n_clusters", [2, 12, 14])
+def test_cliques_in_a_row_whose_eigenvalues_all_but_vanish(bridge, n_clusters):
+    graph = np.kron(np.eye(12), np.ones((20, 20))) + bridge * np.eye(240, k=1)
+    graph = sparse.csr_matrix(graph + graph.T)
+    model = NormalizedSpectralClustering(n_clusters, affinity="precomputed", random_state=0)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The affinity is constant|Found only")
+        model.fit(graph)
+    laplacian = graph_laplacian(graph, laplacian="random_walk")
+    expected = linalg.eigvalsh(graph_laplacian(graph).toarray())[:n_clusters]
+    assert_allclose(model.eigenvalues_, expected, atol=1e-13)
+    assert_allclose(laplacian @ model.embedding_, expected * model.embedding_, atol=1e-9)
 
 
 def test_a_very_long_path_does_not_stall():
