@@ -50,7 +50,7 @@ def find_rule(traits: list[Trait], inside: Array, outside: Array) -> Rule:
 def try_rule(rule: Rule, traits: list[Trait], inside: Array, outside: Array) -> tuple[float, float]:
     """The precision and recall of a rule on other rows. They are NaN where there are none."""
     hits, false_hits = (
-        _meets(rule, [trait.values(rows) for trait in traits], len(rows)).sum()
+        _meets(rule, {place: traits[place].values(rows) for place, _ in rule}, len(rows)).sum()
         for rows in (inside, outside)
     )
     with np.errstate(invalid="ignore"):
@@ -63,7 +63,7 @@ def rule_text(rule: Rule, traits: list[Trait]) -> str:
     return " and ".join(texts) or "every row"
 
 
-def _meets(rule: Rule, values: list[Array], n_rows: int) -> Array:
+def _meets(rule: Rule, values: list[Array] | dict[int, Array], n_rows: int) -> Array:
     """A gap meets no condition on its column's values."""
     meets = np.ones(n_rows, dtype=bool)
     for (place, is_above), threshold in rule.items():

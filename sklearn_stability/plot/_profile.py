@@ -116,11 +116,17 @@ class ClusterProfileDisplay(Stored):
             kind = type(description).__name__
             raise TypeError(f"description must be a ClusterDescription; got {kind}.")
         labels = list(description.clusters["label"])
-        named = description.features["trait"].reshape(len(labels), -1)
+        clusters, named = description.features["cluster"], description.features["trait"]
+        starts = np.r_[True, clusters[1:] != clusters[:-1]][: len(named)]
+        ranks = np.arange(len(named)) - np.flatnonzero(starts)[np.cumsum(starts) - 1]
         if n_features is None:
-            counts = range(2, named.shape[1] + 1)
-            n_features = 1 + sum(len(set(named[:, :n].flat)) <= ROWS_PER_PAGE for n in counts)
-        chosen = dict.fromkeys(named[:, : check_count(n_features, "n_features")].flat)
+            counts = range(2, ranks.max(initial=0) + 2)
+            n_features = 1 + sum(len(set(named[ranks < n])) <= ROWS_PER_PAGE for n in counts)
+        chosen = named[ranks < check_count(n_features, "n_features")]
+        chosen = dict.fromkeys(chosen if len(chosen) else description.traits)
+        if "versus" in description.clusters:
+            pairs = zip(labels, description.clusters["versus"], strict=True)
+            labels = [f"{label} vs {other}" for label, other in pairs]
         places = [place for name in chosen for place in np.flatnonzero(description.traits == name)]
         return cls(
             effects=description.effects[:, places],

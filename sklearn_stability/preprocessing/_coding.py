@@ -1,140 +1,205 @@
-"""The encoder's policy: how one column becomes coordinates."""
+"""The encoder's policy: which columns are used, in which form, and with what weight."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
+from ..utils._equal_rows import fingerprints
+from ..utils._storage import Record
 from ..utils._typing import Array
-from ._columns import LARGEST, Column
+from ._association import N_NEIGHBOURS, associate
+from ._categories import (
+    as_indicators,
+    codes_of_dummies,
+    coordinates,
+    count_codes,
+    find_dummies,
+    look_up_codes,
+)
+from ._columns import LARGEST, Columns, batches
+from ._gaps import GapModel, learn_gap_model
+from ._kinds import MIN_LEVEL_ROWS, common_levels
+from ._numbers import Scaling, differ, learn_scaling
 
 # Beyond this share of gaps, a column would be made mostly of guesses. 0.3 to 0.7 do as well.
 MAX_GAPS = 0.5
-# Values this close, for their size, differ only as 0.1 + 0.2 and 0.3 do.
-ROUNDING = 1e-14
-# The share of the values at each end that may be typos or placeholders. 0.002 to 0.05 do as well.
-TAIL = 0.01
-# The usual bar for "highly skewed". From 1 to 2 do equally well.
-MAX_SKEWNESS = 1.0
-# The logarithm turns linear below this quantile, or zeros would be far off. 0.1 to 0.5 do as well.
-LINEAR_QUANTILE = 0.25
-# The chance of taking an independent category for a related one. 0.0001 to 0.01 do as well.
-RELATED_LEVEL = 0.001
-# Indicators spread their variance over many directions, so ranks get less. 0.35 to 1 do as well.
-LONE_WEIGHT = 0.5
+# So many rows show which columns go together, and how gaps are filled.
+N_SAMPLED = 2000
+# The gaps of a wide table are learned from fewer rows, with no more values than this in all.
+MAX_CELLS = 2_000_000
+# Numbers with so few values have gaps between them that cut clusters, as a flag's does.
+FEW_VALUES = 4
+# The weight of a category that goes with nothing. It still tells rows apart, but cuts no cluster.
+FAINT = 0.02
 
 
 @dataclass
-class Coding:
-    """What was learned of one column. It holds only plain values, so `vars` of it can be stored.
+class Coding(Record, kind="coding"):
+    """What was learned of the columns, which go by their places. `owners` are those of the outputs.
 
-    Numbers are cut to `limits`, bent by the origin and unit in `bend`, and then standardised. A
-    category looks up its row of `coordinates`, whose last is for rare and unseen values.
+    `numbers` are encoded by `scaling`. A category looks up its row of `points`. It is read by its
+    `levels`, or from `dummies`, of which the first stands for all. `supports` lists the values that
+    a column with few of them can take, under the place of its first output.
     """
 
-    kind: str
-    treatment: str
-    suffixes: list[str] = field(default_factory=list)
-    levels: list[str] = field(default_factory=list)
-    coordinates: Array | None = None
-    limits: tuple[float, float] = (-np.inf, np.inf)
-    bend: tuple[float, float] | None = None
-    mean: float = 0.0
-    scale: float = 1.0
+    owners: Array
+    numbers: Array
+    scaling: Scaling
+    levels: dict[int, list[str]]
+    dummies: dict[int, list[int]]
+    points: dict[int, Array]
+    supports: dict[int, Array]
 
     def encode(self, values: Array) -> Array:
-        """An array of shape (n_rows, n_outputs), with NaN for gaps."""
-        if self.coordinates is not None:
-            with_gap = np.pad(self.coordinates, ((0, 1), (0, 0)), constant_values=np.nan)
-            places = np.where(values < 0, -2, np.nan_to_num(values, nan=-1)).astype(np.intp)
-            return with_gap.T.take(places, axis=1).T
-        values = np.clip(values, *self.limits)
-        if self.bend is not None:
-            values = np.arcsinh((values - self.bend[0]) / self.bend[1])
-        return ((values - self.mean) / self.scale)[:, None]
+        """The rows, from an array with a row for each column. Gaps stay NaN."""
+        encoded = np.empty((len(self.owners), values.shape[1]))
+        outputs = np.searchsorted(self.owners, self.numbers)
+        for batch in batches(len(outputs), values.shape[1]):
+            encoded[outputs[batch]] = self.scaling.of(batch).apply(values[self.numbers[batch]])
+        for place, points in self.points.items():
+            start = np.searchsorted(self.owners, place)
+            encoded[start : start + points.shape[1]] = look_up_codes(points, values[place])
+        return encoded.T
+
+    def outputs(self) -> tuple[Array, list[str]]:
+        """For each output, the column that it is named after, and what follows that name."""
+        sources, suffixes = self.owners.copy(), [""] * len(self.owners)
+        for place, points in self.points.items():
+            start, width = int(np.searchsorted(self.owners, place)), points.shape[1]
+            if place in self.dummies:
+                sources[start : start + width] = self.dummies[place][:width]
+            elif width > 1 or len(self.supports[start]) == 2:
+                suffixes[start : start + width] = [f"={v}" for v in self.levels[place][:width]]
+        return sources, suffixes
+
+    def snap(self, encoded: Array, is_filled: Array) -> None:
+        """Move filled values to the nearest that occurs. One between two would be a new peak."""
+        for start, points in self.supports.items():
+            if len(rows := np.flatnonzero(is_filled[:, start])):
+                outputs = slice(start, start + points.shape[1])
+                distances = np.square(points).sum(axis=1) - 2 * encoded[rows, outputs] @ points.T
+                encoded[rows, outputs] = points[distances.argmin(axis=1)]
 
 
-def learn_coding(column: Column) -> tuple[Coding, Array]:
-    """A column's coding, and its values in the form that the coding takes."""
-    present, values = np.sort(column.present), column.values
-    if len(present) < (1 - MAX_GAPS) * len(values):
-        return Coding(column.kind, "left out: mostly gaps"), values
-    if column.kind == "identifier":
-        return Coding(column.kind, "left out: an identifier or free text"), values
-    if not _differ(present[0], present[-1]):
-        return Coding(column.kind, "left out: constant"), values
-    if column.kind != "category":
-        return _for_numbers(column, present), values
-    common = column.common_levels()
-    place = np.full(len(column.levels), -1)
-    place[common] = np.arange(len(common))
-    values, levels = column.lookup(place), [column.levels[level] for level in common]
-    n_values = len(levels) + bool(np.any(values < 0))
-    # The variance is 1 if the values are equally common. Less for rare ones, which would dominate.
-    coordinates = np.eye(len(levels) + 1, len(levels)) / np.sqrt(1 - 1 / n_values)
-    suffixes = [f"={level}" for level in levels]
-    coding = Coding(column.kind, "one column for each value", suffixes, levels, coordinates)
-    if n_values == 2:
-        flag = 2 * np.eye(len(levels) + 1, 1)
-        coding = replace(coding, treatment="a flag", suffixes=suffixes[:1], coordinates=flag)
-    return _centred(coding, values), values
+def screen_columns(columns: Columns, named: Collection[int]) -> tuple[Array, Array]:
+    """Each column's share of gaps, and why it is left out, if it is. Empty rows do not count."""
+    is_known, reasons = columns.values == columns.values, np.full(len(columns.names), "", object)
+    reasons[~differ(*columns.ranges())] = "left out: constant"
+    reasons[columns.places_of("identifier")] = "left out: an identifier or free text"
+    reasons[columns.places_of("ignored")] = "left out: as you asked"
+    has_values = is_known[reasons == ""].any(axis=0) | (reasons != "").all()
+    gaps = 1 - np.count_nonzero(is_known & has_values, axis=1) / has_values.sum()
+    is_sparse = (gaps > MAX_GAPS) & ~np.isin(np.arange(len(gaps)), list(named)) | (gaps == 1)
+    reasons[is_sparse & (columns.kinds != "ignored")] = "left out: mostly gaps"
+    for place in columns.places_of("category"):
+        counts = columns[place].counts()
+        n_common = counts[common_levels(columns[place])].sum()
+        if not reasons[place] and n_common < (1 if place in named else counts.sum() / 2):
+            reasons[place] = "left out: too many values"
+    return gaps, reasons
 
 
-def as_one_column(coding: Coding, values: Array) -> Coding:
-    """A category as the rank of each value by frequency, which has one peak."""
-    n_values = len(coding.levels) + bool(np.any(values < 0))
-    ranks = np.arange(len(coding.levels) + 1.0)[:, None] * LONE_WEIGHT / np.arange(n_values).std()
-    treatment = "ranked by frequency, as it goes with no other column"
-    return _centred(replace(coding, treatment=treatment, suffixes=[""], coordinates=ranks), values)
+def learn_coding(
+    columns: Columns, treatments: Array, stated: Collection[int], weighted: Collection[int]
+) -> tuple[Coding, GapModel, Array]:
+    """Code the columns that have no `treatments` yet, write those, and return each one's weight.
+
+    Categories become codes in `columns`. No `stated` column is taken for a dummy, and the
+    `weighted` ones count in full.
+    """
+    values, is_used = columns.values, treatments == ""
+    dummies, levels = _read_dummies(columns, is_used, stated), _read_levels(columns, is_used)
+    counts = {
+        place: count_codes(values[place], len(dummies.get(place) or levels[place]))
+        for place in [*levels, *dummies]
+        if columns.kinds[place] != "ordered"
+    }
+    numbers = np.setdiff1d(np.flatnonzero(is_used), list(counts)).astype(int)
+    n_values = np.zeros(len(values), dtype=int)
+    n_values[list(counts)] = list(map(np.count_nonzero, counts.values()))
+    may_bend = np.isin(columns.kinds[numbers], ["number", "duration"])
+    scaling, n_values[numbers], treatments[numbers] = learn_scaling(values, numbers, may_bend)
+
+    def coded(points: dict[int, Array], is_kept: Array) -> Coding:
+        widths = is_kept.astype(int)
+        widths[list(points)] = [own.shape[1] for own in points.values()]
+        owners, kept = np.arange(len(values)).repeat(widths), is_kept[numbers]
+        return Coding(owners, numbers[kept], scaling.of(kept), levels, dummies, points, {})
+
+    rows = _sampled_rows(values, np.flatnonzero(is_used))
+    is_discrete = is_used & (n_values <= np.clip(len(rows) // MIN_LEVEL_ROWS, 2, FEW_VALUES))
+    # Hundreds of such columns, as of genes, add up to a smooth cloud that none of them can cut.
+    is_discrete &= is_discrete.sum() <= N_NEIGHBOURS
+    is_discrete[[*levels, *dummies]] = True
+    indicators = coded({place: as_indicators(own) for place, own in counts.items()}, is_used)
+    explained, originals = np.ones(len(values)), np.full(len(values), -1)
+    if is_discrete.any():
+        sample = indicators.encode(values[:, rows]).T
+        explained, originals = associate(sample, indicators.owners, n_values, is_discrete)
+    chosen = [*weighted, *(head for head, own in dummies.items() if set(own) & set(weighted))]
+    explained[chosen], originals[chosen] = 1, -1
+    is_used &= originals < 0
+    weights = np.clip(np.sqrt(explained), FAINT, 1) * is_used
+    weights /= weights.max()
+
+    points = {}
+    for place in filter(is_used.__getitem__, counts):
+        points[place], treatments[place] = coordinates(
+            counts[place], is_related=bool(explained[place]), are_dummies=place in dummies
+        )
+        points[place] *= weights[place]
+    scaling.scale /= np.maximum(weights[numbers], FAINT)
+    treatments[is_used & (explained <= FAINT**2)] += "; adds nothing to the other columns"
+    for place in np.flatnonzero(originals >= 0):
+        treatments[place] = f"left out: a copy of {columns.names[originals[place]]!r}"
+    for head, group in dummies.items():
+        treatments[group] = f"one of {len(group)} dummies of a category; {treatments[head]}"
+        weights[group] = weights[head]
+
+    coding = coded(points, is_used)
+    sample = coding.encode(values[:, rows[:: len(rows) * len(coding.owners) // MAX_CELLS + 1]])
+    for place in np.flatnonzero(is_used & is_discrete).tolist():
+        start = int(np.searchsorted(coding.owners, place))
+        if place in points:
+            coding.supports[start] = points[place][counts[place] > 0]
+        else:
+            distinct = np.unique(columns[place].present)[None]
+            coding.supports[start] = scaling.of(numbers == place).apply(distinct).T
+    return coding, learn_gap_model(sample), weights
 
 
-def goes_with_others(columns: Array, has_known_distance: Array) -> bool:
-    """Whether any of a category's own `columns`, all of length 1, is correlated with another."""
-    squares = np.square(columns[:, has_known_distance].T @ columns)[:, ~has_known_distance]
-    chance = stats.beta.sf(squares.max(initial=0), 1 / 2, (len(columns) - 2) / 2) * squares.size
-    return bool(squares.size and chance < RELATED_LEVEL)
+def _read_levels(columns: Columns, is_used: Array) -> dict[int, list[str]]:
+    """The levels of the used columns. A category keeps its commonest, and gets their codes."""
+    levels = {p: columns.levels[p] for p in columns.places_of("ordered") if is_used[p]}
+    for place in filter(is_used.__getitem__, columns.places_of("category")):
+        column = columns[place]
+        common, codes = common_levels(column), np.full(len(column.levels), -1)
+        codes[common] = np.arange(len(common))
+        levels[place] = [column.levels[at] for at in common]
+        columns.values[place] = column.lookup(codes)
+    return levels
 
 
-def _centred(coding: Coding, values: Array) -> Coding:
-    assert coding.coordinates is not None
-    n_levels = len(coding.coordinates)
-    counts = np.bincount(values[~np.isnan(values)].astype(np.intp) % n_levels, minlength=n_levels)
-    return replace(
-        coding, coordinates=coding.coordinates - counts @ coding.coordinates / counts.sum()
-    )
+def _read_dummies(
+    columns: Columns, is_used: Array, stated: Collection[int]
+) -> dict[int, list[int]]:
+    """The groups of dummies. The first of each gets the codes, and the others are no more used."""
+    values, (low, high) = columns.values, columns.ranges()
+    may_be = np.isin(columns.kinds, ["number", "boolean"]) & is_used & (low == 0) & (high == 1)
+    places = np.flatnonzero(may_be).tolist()
+    flags = [p for p in places if p not in stated and columns[p].holds_only_0_and_1()]
+    dummies = {group[0]: group for group in find_dummies(values, np.array(flags, dtype=int))}
+    for head, group in dummies.items():
+        values[head], is_used[group[1:]] = codes_of_dummies(values[group]), False
+    return dummies
 
 
-def _for_numbers(column: Column, ordered: Array) -> Coding:
-    tail = int(np.ceil(TAIL * len(ordered)))
-    least, low, high, most = ordered[[0, tail, -1 - tail, -1]].tolist()
-    low, high = (low, high) if _differ(low, high) else (least, most)
-    coding = Coding(
-        column.kind, "a flag", [""], column.levels, None, (2 * low - high, 2 * high - low)
-    )
-    if np.all((ordered == least) | (ordered == most)):
-        return replace(coding, mean=_moments(ordered)[0], scale=(most - least) / 2)
-    steps = ["extremes pulled in"] * (least < coding.limits[0] or most > coding.limits[1])
-    ordered = np.clip(ordered, *coding.limits)
-    if column.kind in ("number", "duration") and _moments(ordered)[2] > MAX_SKEWNESS:
-        origin = min(low, 0.0)
-        above = ordered[ordered - origin > ROUNDING * (high - origin)]
-        coding.bend = origin, float(above[int(LINEAR_QUANTILE * len(above))] - origin)
-        steps.append("logarithm")
-    coding.mean, coding.scale, _ = _moments(coding.encode(ordered)[:, 0])
-    return replace(coding, treatment=", ".join([*steps, "standardised"]))
-
-
-def _differ(low: float, high: float) -> bool:
-    return high - low > ROUNDING * abs(high) + 1 / LARGEST
-
-
-def _moments(ordered: Array) -> tuple[float, float, float]:
-    """The mean, deviation and skewness of sorted values, in units too large or small to square."""
-    span = ordered[-1] - ordered[0]
-    shares = (ordered - ordered[0]) / span
-    mean = shares.mean()
-    shares -= mean
-    squares = np.square(shares)
-    variance = squares.mean()
-    skewness = squares @ shares / len(shares) / variance**1.5
-    return float(ordered[0] + mean * span), float(np.sqrt(variance) * span), float(skewness)
+def _sampled_rows(values: Array, places: Array) -> Array:
+    """Rows that hold something, evenly spread and in an order that only their content decides."""
+    prints, has_values = np.zeros(values.shape[1], np.uint64), np.zeros(values.shape[1], bool)
+    for batch in batches(len(places), values.shape[1]):
+        has_values |= ~np.isnan(some := values[places[batch]]).all(axis=0)
+        prints = 3 * prints + fingerprints(np.fmax(some, -LARGEST).T)
+    rows = np.flatnonzero(has_values)
+    return rows[np.argsort(prints[rows])][:: (len(rows) - 1) // N_SAMPLED + 1]

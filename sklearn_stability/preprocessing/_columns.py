@@ -1,8 +1,9 @@
-"""The columns of a table as users hold it: their kinds, their gaps, and which are identifiers."""
+"""The columns of a table as they are stored, with all their values in one matrix."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import time, timedelta
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -10,29 +11,20 @@ import numpy as np
 from sklearn.utils import check_array
 
 from ..utils._typing import Array, Table
-from ..utils._warnings import warn
-from ._text import FIGURES, GAP_WORDS, PARSERS, parse_texts
+from ._text import as_level, parse_text, spelling
 
-# With more values than this, each has too few rows to be a cluster's trait. 20 to 50 do as well.
-MAX_CATEGORIES = 30
-# A rule about a column's values holds if this share of them obey it, as real tables have typos.
-NEARLY_ALL = 0.95
-# This many values show what a column of text holds, to within about 1%.
-N_PROBES = 500
-# Text with no more values than this is taken for categories, such as "18-25", without a warning.
-FEW_VALUES = 10
 # Larger numbers stand for infinity, and their differences would overflow.
 LARGEST = 1e300
-# The last word of a name such as "customer_id", "StoreID" or "zip code", or a first word "id".
-CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|code|key|zip|zipcode|postcode)$|^id[\W_])|[a-z]I[dD]$")
+# So many values fit in a processor's cache.
+CELLS_PER_BATCH = 2**17
 
 
 @dataclass
 class Column:
     """`kind` is "number", "boolean", "date", "duration", "ordered", "category" or "identifier".
 
-    `values` are floats, with NaN for gaps and infinities, and may be the caller's own array. Dates
-    and durations are in days. A category's values are places in `levels`.
+    Text has the kind "text" until it is read. `values` are floats, with NaN for gaps and
+    infinities. Dates and durations are in days. If it has `levels`, values are places in them.
     """
 
     name: Any
@@ -44,16 +36,56 @@ class Column:
     def present(self) -> Array:
         return self.values[~np.isnan(self.values)]
 
+    def holds_only_0_and_1(self) -> bool:
+        return not np.any((self.values != 0) & (self.values != 1) & (self.values == self.values))
+
+    def counts(self) -> Array:
+        """The number of rows of each level."""
+        return np.bincount(self.present.astype(np.intp), minlength=len(self.levels))
+
     def lookup(self, of_levels: Any) -> Array:
         """For each row, the entry of its level, or NaN."""
         places = np.nan_to_num(self.values, nan=-1).astype(np.intp)
         return np.append(of_levels, np.nan)[places]
 
-    def common_levels(self) -> Array:
-        """The places of the commonest levels that occur more than once, the commonest first."""
-        counts = np.bincount(self.present.astype(np.intp))
-        common = sorted(np.flatnonzero(counts > 1), key=lambda at: (-counts[at], self.levels[at]))
-        return np.array(common[:MAX_CATEGORIES], dtype=np.intp)
+    def keeping(self, is_kept: Sequence[bool]) -> "Column":
+        """The column with gaps in place of its other levels."""
+        if all(is_kept):
+            return self
+        places = np.where(is_kept, np.cumsum(is_kept) - 1, np.nan)
+        levels = [level for level, keep in zip(self.levels, is_kept, strict=True) if keep]
+        return replace(self, values=self.lookup(places), levels=levels)
+
+
+@dataclass
+class Columns:
+    """Many of them. `values` has a row for each, and is never the caller's array."""
+
+    names: list[Any]
+    kinds: Array
+    values: Array
+    levels: dict[int, list[str]]
+
+    def __getitem__(self, place: int) -> Column:
+        levels = self.levels.get(place, [])
+        return Column(self.names[place], self.kinds[place], self.values[place], levels)
+
+    def __setitem__(self, place: int, column: Column) -> None:
+        self.kinds[place], self.values[place] = column.kind, column.values
+        self.levels[place] = column.levels
+
+    def places_of(self, *kinds: str) -> list[int]:
+        return [place for place, kind in enumerate(self.kinds.tolist()) if kind in kinds]
+
+    def ranges(self) -> tuple[Array, Array]:
+        """The least and the greatest value of each column, or NaN."""
+        return np.fmin.reduce(self.values, axis=1), np.fmax.reduce(self.values, axis=1)
+
+
+def batches(count: int, n_cells_each: int) -> list[slice]:
+    """Slices of so many rows or columns that each is worked on within the cache."""
+    step = max(CELLS_PER_BATCH // max(n_cells_each, 1), 1)
+    return [slice(start, start + step) for start in range(0, count, step)]
 
 
 def as_table(X: Table) -> Table:
@@ -76,60 +108,64 @@ def column_names(table: Table) -> list[Any]:
     return list(getattr(table, "columns", None) or (f"x{n}" for n in range(table.shape[1])))
 
 
-def read_columns(table: Table, names: Sequence[Any]) -> Iterator[Column]:
-    """Each column of the result of `as_table`, as what it seems to hold."""
-    for position, name in enumerate(names):
-        column, is_integer = _as_stored(table, position, name)
-        if column.kind == "text":
-            column, is_integer = _read_text(column), True
-        if column.kind == "number":
-            column = _read_codes(column, is_integer)
-        if column.kind == "category":
-            n_common = np.isin(column.values, column.common_levels()).sum()
-            column.kind = "identifier" if n_common < len(column.present) / 2 else "category"
-        yield column
+def stored_columns(
+    table: Table, names: list[Any], missing: Mapping[int, list[Any]], *, in_utc: bool = True
+) -> Columns:
+    """The result of `as_table` by its types alone, with gaps for each column's `missing` values.
 
-
-def read_as(table: Table, position: int, name: Any, kind: str, levels: list[str]) -> Array:
-    """The values of a column whose kind and levels are known, however it is stored now.
-
-    Another level is a gap if the levels are ordered, and else has the place -1.
+    Unless `in_utc`, dates with a time zone are read as the clock there showed them.
     """
-    column = _as_stored(table, position, name)[0]
-    if levels and column.kind == "number":
-        column = _numbers_as_levels(column)
-    if levels and column.levels:
-        return _among(column, levels, np.nan if kind == "ordered" else -1)
-    if column.levels:
-        return _converted(column, kind).values
-    if (
-        column.kind == kind
-        or {column.kind, kind} == {"number", "boolean"}
-        or not column.present.size
-    ):
-        return column.values
-    raise ValueError(
-        f"Column {name!r} was of the kind {kind!r} in fit, and is now {column.kind!r}."
-    )
+    kinds = np.full(len(names), "number", dtype=object)
+    columns = Columns(names, kinds, np.empty(table.shape[::-1]), {})
+    for places, block in _blocks(table):
+        if block is not None and block.dtype.kind in "biuf":
+            kinds[places] = "boolean" if block.dtype == bool else "number"
+            for batch in batches(len(block), len(places) // 16):
+                columns.values[places, batch] = block[batch].T
+            continue
+        for place in places.tolist():
+            columns[place] = _stored(names[place], table[:, place], in_utc)
+    for batch in batches(*columns.values.shape):
+        columns.values[batch][np.abs(columns.values[batch]) > LARGEST] = np.nan
+    for place, codes in missing.items():
+        columns[place] = _without(columns[place], list(map(as_level, codes)))
+    return columns
 
 
-def _as_stored(table: Table, position: int, name: Any) -> tuple[Column, bool]:
-    """A column by its type alone, which may be "text", and whether a frame holds it as integers."""
+def _blocks(table: Table) -> list[tuple[Array, Array | None]]:
+    """The places of the columns of each type, and their values if those may be plain numbers."""
     if isinstance(table, np.ndarray):
-        return _from_array(name, table[:, position]), False
-    series = table[:, position]
+        return [(np.arange(table.shape[1]), table)]
+    by_type = defaultdict(list)
+    for place, dtype in enumerate(table.schema.dtypes()):
+        by_type[type(dtype)].append(place)
+    is_plain = {
+        kind: kind.is_integer() or kind.is_float() or kind is nw.Boolean for kind in by_type
+    }
+    return [
+        (np.array(places), table[:, places].to_numpy() if is_plain[kind] else None)
+        for kind, places in by_type.items()
+    ]
+
+
+def _stored(name: Any, series: Any, in_utc: bool) -> Column:
+    if isinstance(series, np.ndarray):
+        return _from_array(name, series)
     dtype = series.dtype
     if dtype.is_integer() or dtype.is_float():
-        return _from_array(name, series.cast(nw.Float64).to_numpy()), dtype.is_integer()
-    if dtype == nw.Categorical:
-        return replace(_from_objects(name, series.to_list()), kind="category"), False
-    if dtype == nw.Enum:
-        ranked = list(map(_as_level, dtype.categories))
-        places = _among(_from_objects(name, series.to_list()), ranked, np.nan)
-        return Column(name, "ordered", places, ranked), False
-    if dtype == nw.Datetime and dtype.time_zone:
-        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    return _from_array(name, series.to_numpy()), False
+        series = series.cast(nw.Float64)
+    elif dtype == nw.Datetime and dtype.time_zone:
+        series = series.dt.convert_time_zone("UTC") if in_utc else series
+        series = series.dt.replace_time_zone(None)
+    elif dtype in (nw.Categorical, nw.Enum):
+        is_known = ~series.is_null().to_numpy()
+        texts = list(map(as_level, series.drop_nulls().to_list()))
+        levels = map(as_level, dtype.categories) if dtype == nw.Enum else texts
+        place = {level: number for number, level in enumerate(dict.fromkeys(levels))}
+        values = np.full(len(series), np.nan)
+        values[is_known] = list(map(place.get, texts))
+        return Column(name, "ordered" if dtype == nw.Enum else "category", values, list(place))
+    return _from_array(name, series.to_numpy())
 
 
 def _from_array(name: Any, array: Array) -> Column:
@@ -141,77 +177,28 @@ def _from_array(name: Any, array: Array) -> Column:
         return Column(name, "date", (array - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
     if array.dtype.kind == "m":
         return Column(name, "duration", array / np.timedelta64(1, "D"))
-    kind = "boolean" if array.dtype == bool else "number"
-    return Column(name, kind, _finite(array.astype(float, copy=False)))
-
-
-def _finite(values: Array) -> Array:
-    is_infinite = np.abs(values) > LARGEST
-    return np.where(is_infinite, np.nan, values) if is_infinite.any() else values
+    return Column(name, "boolean" if array.dtype == bool else "number", array.astype(float))
 
 
 def _from_objects(name: Any, items: list[Any]) -> Column:
-    texts = [item if type(item) is str else _as_level(item) for item in items]
-    place, levels = dict.fromkeys(texts, np.nan), list[str]()
-    for text in place:
-        if text.strip().lower() not in GAP_WORDS:
-            place[text] = len(levels)
-            levels.append(text)
-    return Column(name, "text", np.fromiter(map(place.get, texts), float, len(texts)), levels)
+    types = set(map(type, items))
+    if str not in types and any(issubclass(kind, time | timedelta) for kind in types):
+        return Column(name, "duration", np.array(list(map(_in_days, items))))
+    texts = items if types == {str} else list(map(as_level, items))
+    place = {level: number for number, level in enumerate(dict.fromkeys(texts))}
+    return Column(name, "text", np.fromiter(map(place.get, texts), float, len(texts)), list(place))
 
 
-def _among(column: Column, levels: list[str], otherwise: float) -> Array:
-    place = {level: number for number, level in enumerate(levels)}
-    return column.lookup([place.get(level, otherwise) for level in column.levels])
+def _in_days(item: Any) -> float:
+    if isinstance(item, time):
+        item = timedelta(hours=item.hour, minutes=item.minute, seconds=item.second)
+    return item / timedelta(days=1) if isinstance(item, timedelta) else np.nan
 
 
-def _as_level(item: Any) -> str:
-    """pandas turns integers into floats beside a gap, so 1.0 must be the same level as 1."""
-    return "" if item is None else str(item).removesuffix(".0")
-
-
-def _numbers_as_levels(column: Column) -> Column:
-    distinct = np.unique(column.present)
-    places = np.where(np.isnan(column.values), np.nan, np.searchsorted(distinct, column.values))
-    return Column(column.name, "category", places, list(map(_as_level, distinct.tolist())))
-
-
-def _read_text(column: Column) -> Column:
-    present = column.present.astype(np.intp)
-    probes = [column.levels[place] for place in present[:: len(present) // N_PROBES + 1]]
-    is_read = {kind: ~np.isnan(parse_texts(probes, kind)) for kind in PARSERS}
-    best = max(PARSERS, key=lambda kind: is_read[kind].sum())
-    if is_read[best].sum() >= NEARLY_ALL * len(probes):
-        return _converted(column, best)
-    n_figures = sum(bool(FIGURES.fullmatch(text)) for text in probes)
-    is_varied = len(column.levels) > min(FEW_VALUES, len(present) / 2)
-    if is_varied and n_figures > len(probes) / 2 and not CODE_NAME.search(str(column.name)):
-        warn(
-            f"Column {column.name!r} seems to hold numbers or dates as text, but values such as "
-            f"{probes[is_read[best].argmin()]!r:.50} could not be read. Convert it first."
-        )
-    return replace(column, kind="category")
-
-
-def _converted(column: Column, kind: str) -> Column:
-    parsed = parse_texts(column.levels, kind)
-    if np.isnan(parsed).any():
-        example = column.levels[np.isnan(parsed).argmax()]
-        warn(
-            f"Column {column.name!r} has values that are not a {kind}, such as {example!r}. They "
-            "count as gaps."
-        )
-    return Column(column.name, kind, column.lookup(_finite(parsed)))
-
-
-def _read_codes(column: Column, is_integer: bool) -> Column:
-    """Whole numbers are no amounts if their name says so, or if they count the rows."""
-    is_named = bool(CODE_NAME.search(str(column.name)))
-    if not (is_named or is_integer) or np.any((present := column.present) != present.round()):
-        return column
-    n_distinct = np.count_nonzero(np.diff(np.sort(present))) + 1
-    if n_distinct <= MAX_CATEGORIES:
-        return _numbers_as_levels(column) if is_named else column
-    # Measured values would repeat within so narrow a range.
-    counts_rows = n_distinct >= NEARLY_ALL * len(present) and np.ptp(present) < 2 * n_distinct
-    return replace(column, kind="identifier") if is_named or counts_rows else column
+def _without(column: Column, codes: list[str]) -> Column:
+    if column.levels:
+        unwanted = set(map(spelling, codes))
+        return column.keeping([spelling(level) not in unwanted for level in column.levels])
+    numbers = np.array([parse_text(code, column.kind) for code in codes])
+    numbers = np.r_[numbers, numbers[np.abs(numbers) < 1e7].astype(np.float32)]  # as it may be held
+    return replace(column, values=np.where(np.isin(column.values, numbers), np.nan, column.values))

@@ -8,14 +8,19 @@ from sklearn.utils import Tags
 from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..utils._equal_rows import fingerprints
+from ..utils._filled import filled_cells
 from ..utils._storage import StoredEstimator
 from ..utils._typing import Array, Matrix, Table
 from ..utils._validation import all_or_nothing
+from ._association import REACH
+from ._columns import batches
+from ._kinds import NEARLY_ALL
 
-# Each further component weakens the test of a column. From 5 to 20 they find the same genes.
-MAX_COMPONENTS = 10
-# Rid of most noise, a table shows its weaker components. From 2 to 10 rounds do equally well.
-N_ROUNDS = 3
+# Each small cluster needs a component of its own. More are sought only if the first all stand out.
+COMPONENT_COUNTS = (10, 100)
+# Rid of most noise, a table shows its weaker components. 6 and 12 rounds do equally well.
+N_ROUNDS = 6
 # One kept column in a hundred may be noise, which harms no distance. 0.001 to 0.05 do as well.
 FALSE_DISCOVERY_RATE = 0.01
 # A column and its copy make a component of variance 2. That is no reason to drop all others.
@@ -31,6 +36,9 @@ class SelectCorrelated(SelectorMixin, StoredEstimator):
     principal components of the standardised table that are larger than noise would make them,
     and keeps the columns that follow those components. It uses no labels and no clustering. If no
     column stands out, it keeps them all. The kept columns are passed on unchanged.
+
+    Repeated rows count once. Totals, other rows that are extreme in most columns, and the values
+    that :class:`TableEncoder` filled in have no say.
 
     Attributes
     ----------
@@ -53,7 +61,7 @@ class SelectCorrelated(SelectorMixin, StoredEstimator):
     -----
     It cannot see clusters that show in only one or two columns.
 
-    Three times, it finds up to 10 components among the columns kept so far. For a dense table
+    Up to six times, it finds up to 100 components among the columns kept so far. For a dense table
     that takes time in proportion to its size times its shorter side, and memory for one copy and
     a square matrix of that side. A sparse table stays sparse. The result is not random.
 
@@ -84,29 +92,26 @@ class SelectCorrelated(SelectorMixin, StoredEstimator):
             This transformer, fitted.
         """
         X = validate_data(self, X, accept_sparse="csr", dtype=(np.float64, np.float32))
-        n_rows, n_columns = X.shape
-        low, high = min_max_axis(X, axis=0) if sparse.issparse(X) else (X.min(0), X.max(0))
-        peaks = np.maximum(-low, high)
-        kept = varying = np.flatnonzero(low < high)
+        n_columns = X.shape[1]
         self.scores_, self.pvalues_ = np.zeros(n_columns), np.ones(n_columns)
         self._support = np.ones(n_columns, dtype=bool)
+        Z, varying = _ordinary_rows(X)
+        is_kept = np.ones(len(varying), dtype=bool)
         for _ in range(N_ROUNDS):
-            variances, components = _shared_components(_unit_columns(X, kept, peaks))
+            variances, components = _shared_components(Z if is_kept.all() else Z[:, is_kept])
             if not len(variances):
                 return self
-            correlations = (_unit_columns(X, varying, peaks).T @ components).astype(float)
-            own = np.searchsorted(varying, kept)
-            correlations[own] = _without_own_part(correlations[own], variances)
-            scores = np.minimum(np.square(correlations).sum(axis=1), 1)
-            pvalues = stats.beta.sf(scores, len(variances) / 2, (n_rows - 1 - len(variances)) / 2)
-            found = varying[stats.false_discovery_control(pvalues) <= FALSE_DISCOVERY_RATE]
-            if len(found) < MIN_VARIANCE:
+            correlations = (Z.T @ components).astype(float)
+            correlations[is_kept] = _without_own_part(correlations[is_kept], variances)
+            scores, pvalues = _tested(np.square(correlations), Z.shape[0])
+            was_kept = is_kept
+            is_kept = stats.false_discovery_control(pvalues) <= FALSE_DISCOVERY_RATE
+            if is_kept.sum() < MIN_VARIANCE:
                 return self
-            if np.array_equal(found, kept):
+            if np.sum(is_kept != was_kept) <= FALSE_DISCOVERY_RATE * is_kept.sum():
                 break
-            kept = found
         self.scores_[varying], self.pvalues_[varying] = scores, pvalues
-        self._support = np.isin(np.arange(n_columns), kept)
+        self._support = np.isin(np.arange(n_columns), varying[is_kept])
         return self
 
     def _get_support_mask(self) -> Array:
@@ -120,29 +125,72 @@ class SelectCorrelated(SelectorMixin, StoredEstimator):
         return tags
 
 
-def _unit_columns(X: Matrix, columns: Array, peaks: Array) -> Matrix:
-    """A copy of some columns, of length 1 once centred. Sparse ones are left uncentred.
+def _ordinary_rows(X: Matrix) -> tuple[Matrix, Array]:
+    """The rows that have a say, in unit columns, and the places of those columns in X."""
+    rows, is_filled = np.unique(fingerprints(X), return_index=True)[1], filled_cells(X)
+    if is_filled is not None and not is_filled.all():
+        rows = rows[~is_filled[rows].all(axis=1)]
+    while True:
+        Z = X[rows] if is_filled is None else _with_noise(X[rows], is_filled[rows])
+        Z, varying = _unit_columns(Z)
+        counts = _count_extremes(Z)
+        # Enough such rows may be a cluster, unless they are extreme in nearly every column.
+        is_few = np.sum(counts > len(varying) / 2) < MIN_COMPONENT_ROWS
+        is_extreme = counts > len(varying) * (1 / 2 if is_few else NEARLY_ALL)
+        if not is_extreme.any():
+            return Z, varying
+        rows = rows[~is_extreme]
+        del Z
 
-    Each is first divided by its largest magnitude, so that no square overflows or vanishes.
+
+def _with_noise(X: Array, is_filled: Array) -> Array:
+    """Filled values follow the other columns, and means would be calmer than noise."""
+    measured = np.ma.array(X, mask=is_filled)
+    means, deviations = measured.mean(axis=0).filled(0), measured.std(axis=0).filled(0)
+    columns = np.nonzero(is_filled)[1]
+    X[is_filled] = np.random.default_rng(0).normal(means[columns], deviations[columns])
+    return X
+
+
+def _unit_columns(Z: Matrix) -> tuple[Matrix, Array]:
+    """The columns that vary, of length 1 once centred, and their places. Z is overwritten.
+
+    Sparse ones stay uncentred. Each is first divided by its largest magnitude, so that no square
+    overflows or vanishes.
     """
-    if sparse.issparse(X):
-        Z = X[:, columns].astype(float, copy=False)
+    if sparse.issparse(Z):
+        Z = Z.astype(float, copy=False)
         Z.sum_duplicates()
-        Z.data /= peaks[columns][Z.indices]
+    low, high = min_max_axis(Z, axis=0) if sparse.issparse(Z) else (Z.min(0), Z.max(0))
+    varying = np.flatnonzero(low < high)
+    Z, peaks = Z if len(varying) == Z.shape[1] else Z[:, varying], np.maximum(-low, high)[varying]
+    if sparse.issparse(Z):
+        Z.data /= peaks[Z.indices]
         Z.data /= np.sqrt(Z.shape[0] * mean_variance_axis(Z, axis=0)[1])[Z.indices]
-        return Z
-    Z = X[:, columns] if X.flags.f_contiguous else X.take(columns, axis=1)
-    Z /= peaks[columns]
-    Z -= Z.mean(axis=0, dtype=float)
-    Z /= np.sqrt(np.einsum("ij,ij->j", Z, Z, dtype=float))
-    return Z
+    else:
+        Z /= peaks
+        Z -= Z.mean(axis=0, dtype=float)
+        Z /= np.sqrt(np.einsum("ij,ij->j", Z, Z, dtype=float))
+    return Z, varying
+
+
+def _count_extremes(Z: Matrix) -> Array:
+    """For each row, the number of unit columns in which it is far from the mean."""
+    bar = REACH / np.sqrt(Z.shape[0])
+    if not sparse.issparse(Z):
+        return np.concatenate([np.sum(abs(Z[rows]) > bar, axis=1) for rows in batches(*Z.shape)])
+    means = np.asarray(Z.sum(axis=0)).ravel() / Z.shape[0]
+    is_far_at_zero = np.abs(means) > bar
+    changes = (np.abs(Z.data - means[Z.indices]) > bar) - is_far_at_zero[Z.indices].astype(np.int8)
+    stored = sparse.csr_matrix((changes, Z.indices, Z.indptr), Z.shape)
+    return is_far_at_zero.sum() + stored @ np.ones(Z.shape[1])
 
 
 def _shared_components(Z: Matrix) -> tuple[Array, Array]:
     """The variances of the components above the noise, and their values as columns of length 1."""
     n_rows, n_columns = Z.shape
-    count = min(MAX_COMPONENTS, n_rows - 2, n_columns - 1)
-    if count < 1:
+    most = min(n_rows - 2, n_columns - 1)
+    if most < 1:
         return np.zeros(0), np.zeros((n_rows, 0))
 
     def centred_product(vector: Array) -> Array:
@@ -155,9 +203,13 @@ def _shared_components(Z: Matrix) -> tuple[Array, Array]:
     else:
         gram = (Z.T @ Z if is_tall else Z @ Z.T).astype(float, copy=False)
     start = np.random.default_rng(0).normal(size=gram.shape[0])
-    variances, vectors = eigsh(gram, count, v0=start, tol=1e-6)
     # The largest variance among independent columns, by the law of Marchenko and Pastur.
-    is_large = variances > max((1 + np.sqrt(n_columns / (n_rows - 1))) ** 2, MIN_VARIANCE)
+    bar = max((1 + np.sqrt(n_columns / (n_rows - 1))) ** 2, MIN_VARIANCE)
+    for count in COMPONENT_COUNTS:
+        variances, vectors = eigsh(gram, min(count, most), v0=start, tol=1e-4)
+        is_large = variances > bar
+        if not is_large.all():
+            break
     variances, vectors = variances[is_large], vectors[:, is_large].astype(Z.dtype)
     if is_tall:
         vectors = Z @ vectors
@@ -170,3 +222,14 @@ def _without_own_part(correlations: Array, variances: Array) -> Array:
     """The correlation of each column with what the other columns add to each component."""
     rest = variances - correlations**2 * (2 - 1 / variances)
     return correlations * (variances - 1) / np.sqrt(variances * rest)
+
+
+def _tested(squares: Array, n_rows: int) -> tuple[Array, Array]:
+    """The share of each column that the components explain, and its p-value.
+
+    A marker of a small cluster follows just one component, so that has a test of its own.
+    """
+    count, scores = squares.shape[1], np.minimum(squares.sum(axis=1), 1)
+    of_all = stats.beta.sf(scores, count / 2, (n_rows - 1 - count) / 2)
+    of_one = count * stats.beta.sf(squares.max(axis=1), 1 / 2, (n_rows - 2) / 2)
+    return scores, np.minimum(min(count, 2) * np.minimum(of_all, of_one), 1)

@@ -1,39 +1,149 @@
-"""Filling each gap from a similar row. One value for all gaps would make a cluster of them."""
+"""Filling each gap with a draw from a smooth model of the table.
+
+One value for all gaps, or values copied from other rows, would be new peaks. Scikit-learn's
+imputers give such values, or keep the rows, or draw in a way that depends on the other rows.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics.pairwise import nan_euclidean_distances
-from sklearn.utils import gen_batches
+from scipy.special import logsumexp, ndtri
+from sklearn.cluster import kmeans_plusplus
+from sklearn.metrics import pairwise_distances_argmin
+from sklearn.utils.extmath import randomized_svd
 
+from ..utils._equal_rows import fingerprints
+from ..utils._storage import Record
 from ..utils._typing import Array
+from ._columns import batches
 
-# The distances of this many rows to the donors fit in a processor's cache.
-ROWS_PER_BATCH = 256
+# With one cloud alone, a third of the filled rows lie between clusters. Spare ones do no harm.
+CLOUD_COUNTS = (1, 4, 16)
+# In a wider table, the factors alone place a row in its cluster, and in fewer steps.
+MAX_COLUMNS_FOR_CLOUDS, N_WIDE_STEPS = 100, 2
+# A centre is a mean of this many rows at least, so that it gives away none of them.
+MIN_CLOUD_ROWS = 5
+# From 4 to 20 factors, and from 5 to 30 steps, fill equally well.
+MAX_FACTORS, N_STEPS = 10, 5
+# No column is taken to be known more exactly than this share of its variance. 1e-6 does as well.
+MIN_NOISE = 1e-3
 
 
-def as_donors(rows: Array) -> Array:
-    """Some encoded rows with their own gaps filled, the most central first.
+@dataclass
+class GapModel(Record, kind="gap_model"):
+    """Normal clouds of one shape. A row is a centre, plus `loadings` times factors, plus noise.
 
-    `KNNImputer` falls back on a column's mean, which for a category is a new value of its own.
+    `noise` is a variance for each column.
     """
-    distances = np.nan_to_num(nan_euclidean_distances(rows), nan=1e6)
-    distances += 1e-6 * np.random.RandomState(0).rand(*distances.shape)  # ties go to any row
-    donors, gaps = rows.copy(), np.isnan(rows)
-    for place in np.flatnonzero(gaps.any(axis=0)):
-        is_gap = gaps[:, place]
-        nearest = np.where(is_gap, np.inf, distances[is_gap]).argmin(axis=1)
-        donors[is_gap, place] = rows[nearest, place]
-    return donors[np.argsort(np.square(donors).sum(axis=1), kind="stable")]
+
+    centres: Array
+    log_shares: Array
+    loadings: Array
+    noise: Array
+
+    def fill(self, rows: Array, is_gap: Array) -> None:
+        """Fill in place. A row's content seeds its draws, so no other row has a say in them."""
+        with_gaps = np.flatnonzero(is_gap.any(axis=1))
+        # Each batch reads all the loadings, so in a wide table it needs many rows.
+        for batch in batches(len(with_gaps), min(rows.shape[1], 1000) + len(self.centres)):
+            some = rows[with_gaps[batch]]
+            rows[with_gaps[batch]] = self.draw(some, row_seeds(some))[0]
+
+    def draw(self, rows: Array, seeds: Array) -> tuple[Array, Array, float]:
+        """The filled rows, the cloud drawn for each, and the log-likelihood of the known values."""
+        (n_columns, n_factors), n_clouds = self.loadings.shape, len(self.centres)
+        is_gap = np.isnan(rows)
+        known, trust = np.where(is_gap, 0, rows), ~is_gap / self.noise
+        trusted = known * trust
+
+        def summed_with_loadings(other: Array) -> Array:
+            products = (self.loadings[:, :, None] * other[:, None, :]).reshape(n_columns, -1)
+            return (trust @ products).reshape(len(rows), n_factors, other.shape[1])
+
+        # By Woodbury's identity, each row needs only a matrix as large as the number of factors.
+        precisions = np.eye(n_factors) + summed_with_loadings(self.loadings)
+        roots = np.linalg.inv(np.linalg.cholesky(precisions))
+        pulls = (trusted @ self.loadings)[:, :, None] - summed_with_loadings(self.centres.T)
+        pulls = roots @ pulls
+        fits = trusted @ self.centres.T - trust @ np.square(self.centres.T) / 2
+        fits += np.square(pulls).sum(axis=1) / 2 + self.log_shares
+        likelihood = logsumexp(fits, axis=1).sum() + np.log(roots.diagonal(0, 1, 2)).sum()
+        likelihood -= (np.vdot(known, trusted) + (~is_gap).sum(axis=0) @ np.log(self.noise)) / 2
+
+        chances = _uniform(seeds[:, None], -1 - np.arange(n_clouds + n_factors))
+        clouds = np.argmax(fits - np.log(-np.log(chances[:, :n_clouds])), axis=1)
+        white = pulls[np.arange(len(rows)), :, clouds] + ndtri(chances[:, n_clouds:])
+        means = self.centres[clouds] + np.einsum("ijk,ij->ik", roots, white) @ self.loadings.T
+        row, column = np.nonzero(is_gap)
+        noise = np.sqrt(self.noise[column]) * ndtri(_uniform(seeds[row], column))
+        known[row, column] = means[row, column] + noise
+        return known, clouds, likelihood
 
 
-def fill_gaps(rows: Array, donors: Array) -> None:
-    """In place, give each gap the value of the donor that is nearest in the row's other columns."""
-    terms = np.vstack([-2 * donors.T, np.square(donors.T)])
-    # Far above rounding, so that the first of equally near donors always wins.
-    handicap = 1e-9 * np.arange(len(donors))
-    with_gaps = np.flatnonzero(np.isnan(rows.sum(axis=1)))
-    for batch in gen_batches(len(with_gaps), ROWS_PER_BATCH) if len(with_gaps) else ():
-        some = rows[with_gaps[batch]]
-        is_known = ~np.isnan(some)
-        distances = np.hstack([np.where(is_known, some, 0), is_known]) @ terms
-        distances += handicap
-        rows[with_gaps[batch]] = np.where(is_known, some, donors[distances.argmin(axis=1)])
+def learn_gap_model(rows: Array) -> GapModel:
+    """The model with the best BIC for these centred rows, which may have gaps."""
+    start, shares = np.where(rows == rows, rows, 0), np.mean(rows == rows, axis=0)
+    # So stretched, each column keeps its variance although its gaps are 0.
+    shares = np.maximum(shares, 1 / len(rows))
+    start /= np.sqrt(shares)
+    turns = np.arange(1.0, 1 + N_STEPS * len(rows)).reshape(N_STEPS, -1)
+    if rows.shape[1] > MAX_COLUMNS_FOR_CLOUDS:
+        model = _averages(start, np.zeros(len(rows), dtype=int))
+        # Gaps of 0 weaken the correlations by the share that they take.
+        variances = model.noise + np.square(model.loadings).sum(axis=1)
+        model.loadings /= np.sqrt(shares)[:, None]
+        unexplained = variances - np.square(model.loadings).sum(axis=1)
+        model.noise = np.maximum(unexplained, model.noise * (1 - shares) / 4 + MIN_NOISE * variances)
+        for seeds in turns[: N_WIDE_STEPS if shares.min() < 1 else 0]:
+            model = _averages(*model.draw(rows, seeds)[:2])
+        return model
+
+    def fitted(n_clouds: int) -> tuple[float, GapModel]:
+        centres = kmeans_plusplus(start, n_clouds, random_state=0)[0]
+        filled, clouds = start, pairwise_distances_argmin(start, centres)
+        for seeds in turns:
+            model = _averages(filled, clouds)
+            filled, clouds, likelihood = model.draw(rows, seeds)
+        n_parameters = model.centres.size + len(model.centres) + model.loadings.size
+        return likelihood - n_parameters * np.log(len(rows)) / 2, model
+
+    counts = [count for count in CLOUD_COUNTS if count <= max(len(rows) / MIN_CLOUD_ROWS, 1)]
+    return max(map(fitted, counts), key=lambda pair: pair[0])[1]
+
+
+def row_seeds(rows: Array) -> Array:
+    """A number for each row's content. The last digits, which vary by machine, have no say."""
+    return fingerprints(np.where(np.isnan(rows), 1 / 2, np.rint(rows * 2**16))).astype(float)
+
+
+def _averages(rows: Array, clouds: Array) -> GapModel:
+    """The clouds' means, and the principal components of the rest that noise would not reach."""
+    sizes = np.bincount(clouds)
+    is_large = sizes >= min(MIN_CLOUD_ROWS, sizes.max())
+    members, sizes = clouds == np.flatnonzero(is_large)[:, None], sizes[is_large]
+    centres = members @ rows / sizes[:, None]
+    rest = rows[members.any(axis=0)].astype(np.float32)
+    rest -= centres.astype(np.float32)[members.argmax(axis=0)[members.any(axis=0)]]
+    n_free, n_columns = max(len(rest) - len(centres), 1), rows.shape[1]
+    within, between = np.einsum("ij,ij->j", rest, rest) / n_free, centres.var(axis=0)
+    variances = within + MIN_NOISE * np.where(within + between > 1e-12, within + between, 1)
+    rest /= np.sqrt(variances * n_free)
+    _, lengths, axes = randomized_svd(
+        rest, MAX_FACTORS, n_iter=1, power_iteration_normalizer="none", random_state=0
+    )
+    spreads = np.square(lengths)
+    n_factors = np.count_nonzero(spreads > (1 + np.sqrt(n_columns / n_free)) ** 2)
+    left = (n_columns - spreads[:n_factors].sum()) / (n_columns - n_factors)
+    loadings = axes[:n_factors].T * np.sqrt(np.maximum(spreads[:n_factors] - left, 0))
+    noise = np.maximum(1 - np.square(loadings).sum(axis=1), MIN_NOISE) * variances
+    loadings *= np.sqrt(variances)[:, None]
+    return GapModel(centres, np.log(sizes / sizes.sum()), loadings, noise)
+
+
+def _uniform(seeds: Array, places: Array) -> Array:
+    """For each seed and place, a number between 0 and 1 that depends on nothing else."""
+    pairs = np.stack(np.broadcast_arrays(seeds, places + 1 / 2), axis=-1)
+    sums = fingerprints(pairs.reshape(-1, 2)).astype(float)
+    # That hash is a sum over the pair, which would tie the draws of two rows together.
+    bits = fingerprints(sums[:, None]) >> np.uint64(12)
+    return (bits.reshape(pairs.shape[:-1]) + 1 / 2) / 2**52

@@ -1,32 +1,54 @@
-"""Numbers, booleans, dates and durations that are stored as text."""
+"""Text: which spellings are one value, which mean a gap, and which are numbers or dates."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from datetime import datetime, timezone
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from ..utils._typing import Array
-
 SECONDS_PER_DAY = 86_400
 # "None" and "unknown" are not among these, because they are often answers.
-GAP_WORDS = {"", "-", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null"}
-# A leading zero marks a code, and a comma counts only between thousands.
-NUMBER = re.compile(
-    r"[-+]?[$€£]?[-+]?((0|[1-9]\d{0,2}(,\d{3})+|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d+)? ?[%$€£]?"
-    r"|[-+]?inf(inity)?",
-    re.IGNORECASE,
-)
-MONTH = re.compile(r"(19|20)\d\d-\d\d")
-CLOCK = re.compile(r"(?:(-?\d+) days?,? \+?)?(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?")
-# Digits and punctuation, with at most one word, such as a unit, a currency or a month.
+GAP_WORDS = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null"}
+# These mean a gap among words or numbers, but not beside "+" or a tick.
+GAP_SIGNS = {"-", ".", "?"}
+# Text that is never read, but pointed out. Codes such as "0042", "C12" or "Store 7" are not.
 FIGURES = re.compile(
-    r"(?!0\d+$)([^\w\[{]*|[A-Z]\w\w )\d[\W\d]*([^\W\d]{1,9}[\W\d]*)?|\w+ \d+, \d{4}"
+    r"""(?!0\d+$|[\[{])
+    ([^\W\d]{1,3}[^\w-] | [^\W\d]{1,6}\. | usd|eur|gbp|about)?\W*  # a currency, or a word of doubt
+    \d([\W\d]*[^\W\d]){0,20}[\W\d]*  # a figure with a unit
+    | (?=.*\d).*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\W+\d.*""",
+    re.IGNORECASE | re.VERBOSE,
 )
+BAND = re.compile(r"\d\s*(-|\N{EN DASH}|to)\s*\W?\d+[^-\d]*$|\d\+$")
+# Python would read "1.250" as a fraction, although it may well be 1,250.
+THOUSANDS = re.compile(r"-?([1-9]\d{0,2}(\.\d{3})*|0)")
+
+
+def as_level(item: Any) -> str:
+    """pandas turns integers into floats beside a gap, so 1.0 must be the same level as 1."""
+    return item if type(item) is str else "" if item is None else str(item).removesuffix(".0")
+
+
+def spelling(text: str) -> str:
+    """What is left of a text without case and spaces."""
+    plain = "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return plain[:-2] if plain.endswith(".0") and plain[:-2].lstrip("-").isdigit() else plain
+
+
+def gap_spellings(spellings: set[str]) -> set[str]:
+    """Those that mean a gap, in a column of text that has all of these."""
+    words = (text for text in spellings if text not in GAP_WORDS and any(map(str.isalnum, text)))
+    has_words = len(list(islice(words, 2))) > 1
+    has_plus = any(text.endswith("+") for text in spellings)
+    return GAP_WORDS | GAP_SIGNS if has_words and not has_plus else GAP_WORDS
 
 
 def _number(text: str) -> float:
-    return float(re.sub("[,%$€£]", "", text) if NUMBER.fullmatch(text) else "nan")
+    is_code = "_" in text or (text[:1] == "0" and text[1:2].isdigit())
+    return np.nan if is_code else float(text)
 
 
 def _boolean(text: str) -> float:
@@ -34,32 +56,19 @@ def _boolean(text: str) -> float:
 
 
 def _date(text: str) -> float:
-    text += "-01" * bool(MONTH.fullmatch(text))
-    moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
+    """The ISO forms that Python 3.10 lacks are spelled out first."""
+    text += "-01" * (len(text) == len("2024-03"))
+    text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text).replace("Z", "+00:00")
+    moment = datetime.fromisoformat(text)
     return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp() / SECONDS_PER_DAY
 
 
-def _duration(text: str) -> float:
-    match = CLOCK.fullmatch(text)
-    days, hours, minutes, seconds = map(float, match.groups("0")) if match else [np.nan] * 4
-    return days + (3600 * hours + 60 * minutes + seconds) / SECONDS_PER_DAY
+PARSERS: dict[str, Callable[[str], float]] = {"number": _number, "boolean": _boolean, "date": _date}
 
 
-PARSERS: dict[str, Callable[[str], float]] = {
-    "number": _number,
-    "boolean": _boolean,
-    "date": _date,
-    "duration": _duration,
-}
-
-
-def parse_texts(texts: list[str], kind: str) -> Array:
-    """Each text as a number, or for a date or a duration in days. NaN where it is none."""
-
-    def parse(text: str) -> float:
-        try:
-            return PARSERS[kind](text.strip())
-        except ValueError:
-            return np.nan
-
-    return np.fromiter(map(parse, texts), float, len(texts))
+def parse_text(text: str, kind: str) -> float:
+    """A text as a number, or as a date in days. NaN if it is none."""
+    try:
+        return PARSERS[kind](text.strip()) if kind in PARSERS else np.nan
+    except ValueError:
+        return np.nan

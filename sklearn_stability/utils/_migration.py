@@ -52,6 +52,10 @@ def migrate(state: State, written: int, kind: type) -> None:
         _add_reason(state)
     if class_names & {"StabilityKSelector", "StabilitySearch"} and "results_" in state:
         _share_attributes(state)
+    if written < 4 and "TableEncoder" in class_names and "_codings" in state:
+        _gather_codings(state)
+    if written < 4 and "ClusterDescription" in class_names:
+        _name_by_labels(state)
 
 
 def _earlier_finding(structure: str) -> str:
@@ -87,6 +91,56 @@ def _share_attributes(state: State) -> None:
         state["best_index_"], state["best_params_"] = best, {name: state["n_clusters_"]}
     elif state["structure_"] == "none":  # its best estimator made clusters that it did not deliver
         state["_labeller"] = None
+
+
+def _gather_codings(state: State) -> None:
+    """Format 3 coded each column apart, and gave a gap the value of the nearest of some rows."""
+    codings, owners, donors = state.pop("_codings"), state["sources_"], state.pop("_donors")
+    used = {place: codings[place] for place in np.unique(owners).tolist()}
+    points = {place: c["coordinates"] for place, c in used.items() if c["coordinates"] is not None}
+    numbers = {place: c for place, c in used.items() if place not in points}
+    rows = [(*c["limits"], *(c["bend"] or (0, 0)), c["mean"], c["scale"]) for c in numbers.values()]
+    fields = "low", "high", "origin", "unit", "mean", "scale"
+    state["_coding"] = {
+        "_kind": "coding",
+        "owners": owners,
+        "numbers": np.array(list(numbers), dtype=int),
+        "scaling": {
+            "_kind": "scaling",
+            **dict(zip(fields, np.reshape(rows, (-1, 6)).T, strict=True)),
+        },
+        "levels": {place: c["levels"] for place, c in used.items() if c["levels"]},
+        "dummies": {},
+        "points": points,
+        "supports": {},
+    }
+    # Each of those rows is a cloud without any spread. Of equally near ones, the first won.
+    noise = 1e-30
+    state["_gap_model"] = {
+        "_kind": "gap_model",
+        "centres": donors,
+        "log_shares": -1e-9 * np.arange(len(donors)) / (2 * noise),
+        "loadings": np.zeros((len(owners), 0)),
+        "noise": np.full(len(owners), noise),
+    }
+    state["_suffixes"] = [suffix for coding in used.values() for suffix in coding["suffixes"]]
+    state.update(_factors=np.ones(len(owners)), _marks_gaps=False, _missing={})
+    state["columns_"] = state["columns_"] | {"weight": 1.0 * (state["columns_"]["n_outputs"] > 0)}
+    names = state["columns_"]["column"].tolist()
+    is_array = names == [f"x{place}" for place in range(len(names))]
+    state["_has_names"] = "feature_names_in_" in state or not is_array
+
+
+def _name_by_labels(state: State) -> None:
+    """Before format 4, a description had no names and no outcomes, and knew only the sizes."""
+    labels, sizes = state["clusters"]["label"], state["clusters"]["size"]
+    names = [f"cluster {label}" for label in labels]
+    state["clusters"] = state["clusters"] | {"name": np.array(names, dtype=object)}
+    fields = "cluster", "outcome", "estimate", "low", "high", "p_value", "count"
+    state["outcomes"] = {field: np.zeros(0) for field in fields}
+    cells = {"variable": "rows", "statistic": "n", "all": f"{sizes.sum():,}"}
+    cells |= {name: f"{size:,}" for name, size in zip(names, sizes, strict=True)}
+    state["variables"] = {head: np.array([cell], dtype=object) for head, cell in cells.items()}
 
 
 def _add_reason(state: State) -> None:

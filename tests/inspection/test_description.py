@@ -69,13 +69,17 @@ def test_effects_are_those_of_the_mann_whitney_statistic(X, is_sparse):
     X[:2] = [[-3], [4]]
     y = np.arange(18) % 4 - 1
     features = describe_clusters(sparse.coo_array(X) if is_sparse else X, y).features
-    assert len(features["effect"]) == 9
-    for cluster, name, effect in zip(
-        *map(features.get, ("cluster", "feature", "effect")), strict=True
-    ):
-        inside, outside = X[y == cluster, int(name[1])], X[(y != cluster) & (y >= 0), int(name[1])]
-        wins = mannwhitneyu(inside, outside, method="asymptotic").statistic
-        assert effect == pytest.approx(2 * wins / len(inside) / len(outside) - 1)
+    expected = {}
+    for cluster, column in np.ndindex(3, 3):
+        inside, outside = X[y == cluster, column], X[(y != cluster) & (y >= 0), column]
+        wins, pairs = (
+            mannwhitneyu(inside, outside, method="asymptotic")[0],
+            len(inside) * len(outside),
+        )
+        if abs(effect := (2 * wins - pairs) / pairs) >= 0.1:
+            expected[cluster, f"x{column}"] = effect
+    found = zip(features["cluster"], features["feature"], strict=True)
+    assert dict(zip(found, features["effect"], strict=True)) == pytest.approx(expected)
 
 
 def test_values_beside_gaps_are_ranked_among_themselves():
@@ -161,10 +165,12 @@ def test_counts_get_markers_however_they_are_held(held):
     X[0] = 0
     names = [f"gene{n}" for n in range(200)]
     description = describe_clusters(held(X), y, feature_names=names, n_features=5)
-    features = {name: values.reshape(3, 5) for name, values in description.features.items()}
-    assert features["feature"][:, :3].ravel().tolist() == names[:9]
+    features = {name: values.reshape(3, 3) for name, values in description.features.items()}
+    assert features["feature"].ravel().tolist() == names[:9]
     assert (features["effect"] > 0).all()
     assert_allclose(features["inside"][0, 0], X[y == 0, 0].mean())
+    assert features["share_inside"][0, 0] == np.mean(X[y == 0, 0] > 0)
+    assert features["share_outside"][0, 0] == np.mean(X[y != 0, 0] > 0)
     assert X[description.clusters["exemplar"], [0, 3, 6]].all()
     assert (description.clusters["rule_precision"] > 0.85).all()
 
@@ -191,7 +197,8 @@ def test_noise_has_no_say(noise):
 def test_one_cluster_and_a_cluster_of_one_row():
     X = np.c_[[1.0, 2, 6]]
     alone = describe_clusters(X, ["all"] * 3)
-    assert alone.features["text"].tolist() == ["median x0 2"]
+    assert (len(alone.features["text"]), alone.clusters["name"][0]) == (0, "all rows")
+    assert alone.table()["cluster 'all'"].tolist() == ["3", "2 (1.5 to 4)"]
     assert (alone.clusters["rule"][0], alone.clusters["exemplar"][0]) == ("every row", 1)
     assert "one cluster only" in alone.summary()
     assert np.isnan(describe_clusters(X, [0, 0, 1]).clusters["rule_recall"][1])

@@ -20,12 +20,21 @@ def described(k, name="{}"):
 
 
 def test_cells_are_the_effects_with_each_clusters_traits_in_turn():
-    description = describe_clusters([[1, 4], [2, 1], [3, 2], [4, 3]], list("aabb"))
+    description = describe_clusters([[1, 4], [2, 2], [3, 1], [4, 3]], list("aabb"))
     display = ClusterProfileDisplay.from_description(description)
-    assert_allclose(display.image_.get_array(), [[-1, 1], [0, 0]])
-    assert [text.get_text() for text in display.texts_] == ["-1.00", "1.00", "0.00", "0.00"]
+    assert_allclose(display.image_.get_array(), [[-1, 1], [0.5, -0.5]])
+    assert [text.get_text() for text in display.texts_] == ["-1.00", "1.00", "0.50", "-0.50"]
     assert [text.get_text() for text in display.ax_.get_xticklabels()] == ["a", "b"]
     assert ClusterProfileDisplay.from_description(description, n_features=1).traits == ["x0"]
+
+
+def test_clusters_may_have_unequally_many_traits_and_an_opponent():
+    y = np.arange(90) % 3
+    X = np.c_[y == 1, y == 2, y == 2, np.arange(90) // 3 % 2] * 9.0 + [0, 0, 1, 0]
+    display = ClusterProfileDisplay.from_description(describe_clusters(X, y, versus=0))
+    assert display.traits == ["x0", "x1", "x2"]
+    assert_allclose(display.effects, [[0, 0, 0], [1, 0, 0], [0, 1, 1]])
+    assert display.display_labels == ["0 vs 0", "1 vs 0", "2 vs 0"]
 
 
 @pytest.mark.parametrize("k", [1, 3, 10, 60])

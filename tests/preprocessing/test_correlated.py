@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
 from sklearn_stability import SelectCorrelated, StabilityKSelector
+from sklearn_stability.utils._filled import mark_filled
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -115,3 +116,43 @@ def test_any_finite_table_keeps_some_columns_unchanged(X, is_sparse):
     assert_array_equal(selector.transform(X), X[:, selector.get_support()])
     for values in (selector.scores_, selector.pvalues_):
         assert ((values >= 0) & (values <= 1)).all()
+
+
+def test_small_types_among_many_keep_their_markers():
+    rng, y = np.random.default_rng(1), np.repeat(np.arange(24), [50] * 20 + [12] * 4)
+    owner = np.r_[np.arange(24).repeat(10), np.full(400, -1)]
+    X = np.log1p(rng.poisson(0.3 + 6 * (y[:, None] == owner)))
+    is_kept = SelectCorrelated().fit(X).get_support()
+    assert is_kept[owner >= 0].all()
+    assert is_kept[owner < 0].sum() < 8
+
+
+@pytest.mark.parametrize("held", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize(
+    "added",
+    [
+        lambda X: X.sum(axis=0, keepdims=True),
+        lambda X: np.vstack([*(X[n::6].sum(axis=0) for n in range(6)), X.sum(axis=0)]),
+        lambda X: np.zeros((40, X.shape[1])),
+        lambda X: X[::8].repeat(3, axis=0),
+        lambda X: X,
+    ],
+    ids=["total", "subtotals", "zeros", "some again", "all again"],
+)
+def test_rows_that_are_no_new_measurements_change_nothing(added, held):
+    X = buried(n_columns=1000)[0] + 5.0
+    expected = SelectCorrelated().fit(X).get_support()
+    assert expected[:30].all() and expected.sum() < 33
+    assert_array_equal(
+        SelectCorrelated().fit(held(np.vstack([X, added(X)]))).get_support(), expected
+    )
+
+
+def test_filled_values_have_no_say_and_are_passed_on_bit_for_bit():
+    X = buried(n_columns=500)[0].astype(float)
+    # Taken for measurements, these would tie 200 columns of noise together.
+    X[:40, 300:], X[-10:] = mark_filled(np.linspace(2, 4, 40))[:, None], mark_filled(np.ones(500))
+    selector = SelectCorrelated().fit(X)
+    assert selector.get_support()[:30].all()
+    assert selector.get_support().sum() < 33
+    assert selector.transform(X).tobytes() == X[:, selector.get_support()].tobytes()

@@ -47,8 +47,7 @@ def choose(frame):
         pd.array(STEPS, dtype="Int64"),
         pd.arrays.SparseArray(STEPS),
         [Decimal(int(step)) / 10 for step in STEPS],
-        [f" ${1000 * step:,}.50" for step in STEPS],
-        [f"{step}%" for step in STEPS],
+        [f" {1000 * step}.50" for step in STEPS],
         pd.to_timedelta(STEPS, unit="min"),
         pd.to_timedelta(15 * STEPS - 20, unit="h").to_series().astype(object),
         pd.to_datetime(STEPS, unit="D"),
@@ -79,15 +78,16 @@ def test_a_category_that_goes_with_a_column_has_equally_far_values():
     encoded = encoder.fit_transform(frame)
     assert encoder.get_feature_names_out().tolist() == ["x", "c=a", "c=b", "c=c"]
     assert encoder.columns_["column"][encoder.sources_].tolist() == ["x", "c", "c", "c"]
-    assert_allclose(pdist(encoded[:3, 1:]), np.sqrt(3))
-    assert_allclose(encoded[:, 1:].var(axis=0).sum(), 1)
+    weight = encoder.columns_["weight"][1]
+    assert_allclose(pdist(encoded[:3, 1:]), weight * np.sqrt(3))
+    assert_allclose(encoded[:, 1:].var(axis=0).sum(), weight**2)
     unseen = encoder.transform(frame[:1].assign(c="d"))
-    assert_allclose(np.linalg.norm(encoded[:3, 1:] - unseen[:, 1:], axis=1), np.sqrt(1.5))
+    assert_allclose(np.linalg.norm(encoded[:3, 1:] - unseen[:, 1:], axis=1), weight * np.sqrt(1.5))
 
 
 def test_a_category_on_its_own_is_ranked_by_frequency():
     ranks = np.array([0, 0, 0, 0, 1, 1, 1, 2, 2])
-    expected = (ranks - 7 / 9) / np.sqrt(2 / 3) / 2
+    expected = (ranks - 7 / 9) / np.sqrt(2 / 3)
     assert_allclose(encode(c=np.array(list("zam"))[ranks])[:, 0], expected)
 
 
@@ -153,17 +153,12 @@ def test_a_typo_among_numbers_is_a_gap_and_is_named():
         assert fate("x", ["1o", *map(str, np.linspace(0, 1, N))])[0] == "number"
 
 
-def test_a_gap_takes_the_value_of_the_nearest_row():
-    x, kind = [0, 1, 10, 11, 0.9, 10.2], ["a", "a", "b", "b", None, "b"]
-    encoded = encode(x=x, y=[5, 6, 1, 2, np.inf, np.nan], kind=kind)
-    assert_array_equal(encoded[4:, 1:], encoded[[1, 2], 1:])
-
-
 def test_gaps_never_give_a_flag_a_third_value():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"flag": rng.choice(["a", "b"], N), "x": rng.normal(size=N)})
-    encoded = TableEncoder().fit_transform(frame.mask(rng.random((N, 2)) < 0.3))
-    assert len(np.unique(encoded[:, 0])) == 2
+    with pytest.warns(UserWarning, match="rows are empty"):
+        encoded = TableEncoder().fit_transform(frame.mask(rng.random((N, 2)) < 0.3))
+    assert len(np.unique(encoded[:, 0].round(4))) == 2
 
 
 def test_filled_gaps_make_no_cluster():
@@ -173,6 +168,7 @@ def test_filled_gaps_make_no_cluster():
     assert adjusted_rand_score(y, choose(pd.DataFrame(X)).labels_) == 1
 
 
+@pytest.mark.filterwarnings("ignore:These rows are empty")
 def test_independent_columns_have_no_clusters():
     found = []
     for seed in range(20):
@@ -216,11 +212,19 @@ def test_new_rows_may_be_stored_otherwise():
 @pytest.mark.parametrize(
     ("make", "names"), [(pd.DataFrame, ["a", "b"]), (pd.DataFrame, [7, 8]), (pl.DataFrame, "ab")]
 )
-def test_columns_in_another_order_are_refused(make, names):
+def test_new_columns_are_found_by_name(make, names):
     columns = list(zip(names, [STEPS, STEPS[::-1] * 10], strict=True))
     encoder = TableEncoder().fit(make(dict(columns)))
-    with pytest.raises(ValueError, match="in the same order"):
-        encoder.transform(make(dict(columns[::-1])))
+    moved = make(dict([("extra", list("uvwxyz")), *columns[::-1]]))
+    assert_array_equal(encoder.transform(moved), encoder.transform(make(dict(columns))))
+    with pytest.raises(ValueError, match=f"X lacks {names[1]!r}"):
+        encoder.transform(make(dict(columns[:1])))
+
+
+def test_new_rows_need_no_column_that_was_left_out():
+    frame = pd.DataFrame({"x": STEPS, "name": list("uvwxyz")})
+    encoder = TableEncoder().fit(frame)
+    assert_array_equal(encoder.transform(frame[["x"]]), encoder.transform(frame))
 
 
 def test_set_output_keeps_the_index_and_names_the_columns():

@@ -14,7 +14,7 @@ from sklearn_stability import TableEncoder, describe_clusters
 
 from known_failures import needs_polars_names
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:Column .*:UserWarning")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:(Column|Some values) .*:UserWarning")
 
 SIZES = ["small", "medium", "large"]
 MOMENTS = st.datetimes(dt.datetime(1900, 1, 1), dt.datetime(2100, 1, 1))
