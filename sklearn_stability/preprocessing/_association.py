@@ -88,7 +88,7 @@ def _associate_all(
 
     # As with a false discovery rate, the bar is lower where many categories clear it.
     p_values = 2 * np.minimum(n_ties * chdtrc(1, closest), chdtrc(freedom, total / factor))
-    is_related = p_values < level * max(np.count_nonzero(p_values[is_discrete] < level), 1)
+    is_related = p_values < level * np.sum(p_values[is_discrete] < level).clip(1)
     excess = np.maximum(closest - 2 * np.log(n_ties), total - freedom * factor)
     explained = is_related * np.maximum(excess, 0) / n_rows
 

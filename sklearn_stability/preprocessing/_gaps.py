@@ -93,7 +93,9 @@ def learn_gap_model(rows: Array) -> GapModel:
         variances = model.noise + np.square(model.loadings).sum(axis=1)
         model.loadings /= np.sqrt(shares)[:, None]
         unexplained = variances - np.square(model.loadings).sum(axis=1)
-        model.noise = np.maximum(unexplained, model.noise * (1 - shares) / 4 + MIN_NOISE * variances)
+        model.noise = np.maximum(
+            unexplained, MIN_NOISE * variances + (1 - shares) * model.noise / 4
+        )
         for seeds in turns[: N_WIDE_STEPS if shares.min() < 1 else 0]:
             model = _averages(*model.draw(rows, seeds)[:2])
         return model
@@ -132,12 +134,15 @@ def _averages(rows: Array, clouds: Array) -> GapModel:
         rest, MAX_FACTORS, n_iter=1, power_iteration_normalizer="none", random_state=0
     )
     spreads = np.square(lengths)
-    n_factors = np.count_nonzero(spreads > (1 + np.sqrt(n_columns / n_free)) ** 2)
-    left = (n_columns - spreads[:n_factors].sum()) / (n_columns - n_factors)
-    loadings = axes[:n_factors].T * np.sqrt(np.maximum(spreads[:n_factors] - left, 0))
-    noise = np.maximum(1 - np.square(loadings).sum(axis=1), MIN_NOISE) * variances
-    loadings *= np.sqrt(variances)[:, None]
-    return GapModel(centres, np.log(sizes / sizes.sum()), loadings, noise)
+    is_large = spreads > (1 + np.sqrt(n_columns / n_free)) ** 2
+    spreads, axes = spreads[is_large], axes[is_large].T
+    # A component takes in some of each column's noise, the more the larger that column's part.
+    parts = np.square(axes)
+    noise = np.clip(
+        (1 - parts @ spreads) / np.maximum(1 - parts.sum(axis=1), MIN_NOISE), MIN_NOISE, 1
+    )
+    loadings = axes * np.sqrt(np.outer(variances, spreads - noise @ parts))
+    return GapModel(centres, np.log(sizes / sizes.sum()), loadings, noise * variances)
 
 
 def _uniform(seeds: Array, places: Array) -> Array:

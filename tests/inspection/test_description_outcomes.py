@@ -5,11 +5,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from outcome_errors import KINDS, error_rates
 from scipy import sparse, stats
 
 from sklearn_stability import describe_clusters
-
-from outcome_errors import KINDS, error_rates
 
 pytestmark = pytest.mark.filterwarnings("error")
 RNG, Y = np.random.default_rng(0), np.arange(90) % 3
@@ -42,12 +41,12 @@ def test_a_share_has_wilsons_interval():
 def test_p_values_are_corrected_by_holms_method_for_all_tests():
     raw = [
         max(
-            stats.ttest_ind(SPEND[Y == c], SPEND[Y != c], equal_var=same)[1]
+            stats.ttest_ind(SPEND[c == Y], SPEND[c != Y], equal_var=same)[1]
             for same in (True, False)
         )
         for c in range(3)
     ]
-    raw += [stats.fisher_exact(pd.crosstab(Y == c, CHURN))[1] for c in range(3)]
+    raw += [stats.fisher_exact(pd.crosstab(c == Y, CHURN))[1] for c in range(3)]
     order = np.argsort(raw)
     expected = np.minimum(np.maximum.accumulate(np.sort(raw) * [6, 5, 4, 3, 2, 1]), 1)
     assert_allclose(outcomes_of({"spend": SPEND, "churn": CHURN})["p_value"][order], expected)

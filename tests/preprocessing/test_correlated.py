@@ -142,7 +142,8 @@ def test_small_types_among_many_keep_their_markers():
 def test_rows_that_are_no_new_measurements_change_nothing(added, held):
     X = buried(n_columns=1000)[0] + 5.0
     expected = SelectCorrelated().fit(X).get_support()
-    assert expected[:30].all() and expected.sum() < 33
+    assert expected[:30].all()
+    assert expected.sum() < 33
     assert_array_equal(
         SelectCorrelated().fit(held(np.vstack([X, added(X)]))).get_support(), expected
     )
