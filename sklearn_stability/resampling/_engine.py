@@ -25,8 +25,8 @@ from ._samples import MAX_BLOCK, SAMPLINGS, check_resamples, draw_samples, resol
 from ._working_set import WorkingSet
 
 # With n_resamples="auto", all candidates get the first number of samples, which is the fewest
-# that have a median. Those not far behind get the second, and close ones the third.
-ROUNDS = (3, MAX_BLOCK, 2 * MAX_BLOCK)
+# that have a median. Those that lead get the second.
+ROUNDS = (3, MAX_BLOCK)
 # A clusterer that finds its own number of clusters finds another one on half of the rows. So it
 # gets this share of the same working set.
 LARGE_SHARE = 0.8

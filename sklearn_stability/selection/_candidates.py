@@ -35,6 +35,8 @@ USE_THE_SEARCH = "To choose any other parameter, use StabilitySearch."
 # The parameters that get a grid from the data, in the order in which they are looked for.
 TUNED = ("min_cluster_size", "eps", "resolution")
 N_SETTINGS = 9
+# Mixtures are tried up to so many columns, beyond which they cost much and seldom win. Own
+# covariances need so many rows of a sample for each column, in a cluster of the mean size.
 MOST_COLUMNS, ROWS_PER_COLUMN = 50, 2
 
 

@@ -8,11 +8,11 @@ from ..resampling._evaluation import Evaluation
 from ..resampling._final_fit import FinalFit, fit_final
 from ..significance._splits import SIGNIFICANT, corrected, splits_between
 from ..significance._verdict import COMES_BACK, Verdict, is_separating, judge
-from ..utils._labels import by_size, encode_clusters
+from ..utils._labels import encode_clusters
 from ..utils._typing import Array
 from ._candidates import Proposal
-from ._ranking import CLOSE, put_first, ranked, votes
-from ._trials import Trial
+from ._ranking import CLOSE, put_first, ranked
+from ._trials import Trial, standings
 
 # This only words the advice on a grid: a cluster with less than this share of the rows is a crumb.
 CRUMB = 0.05
@@ -52,13 +52,9 @@ class Decision:
 
 def decide(trials: list[Trial], proposal: Proposal) -> Decision:
     """Each step is taken once."""
-    evaluations, engine = [one.merit.evaluation for one in trials], trials[0].series.engine
+    evaluations = [one.merit.evaluation for one in trials]
     counts = np.array([one.n_clusters for one in evaluations])
-    is_allowed = np.array(list(map(proposal.allows, evaluations)))
-    quality = np.array([one.merit.quality for one in trials]) * is_allowed
-    labels = _labels_of_all_rows(trials)
-    steps = np.array([one.merit.step for one in trials])
-    score = votes(labels[:, engine.rows.rows], quality, steps, engine.rows.weight)
+    labels, is_allowed, quality, score = standings(trials, proposal)
 
     largest = {one.series: 0 for one in trials}
     for one in trials:
@@ -151,17 +147,6 @@ def _is_separated(trial: Trial) -> bool:
         splits.append(split)
     verdict = judge(corrected(splits), one.cluster_stability, SIGNIFICANT)
     return verdict.structure == "separated"
-
-
-def _labels_of_all_rows(trials: list[Trial]) -> Array:
-    """Numbered by falling size."""
-    kind = np.result_type(*(one.merit.evaluation.labels for one in trials))
-    table = np.zeros((len(trials), len(trials[0].series.engine.data)), dtype=kind)
-    for at, trial in enumerate(trials):
-        one = trial.merit.evaluation
-        if one.labels.any():
-            table[at] = trial.series.engine.extension(by_size(one.labels, one.rows.weight))
-    return table
 
 
 def _why_untested(trials: list[Trial], proposal: Proposal) -> str:

@@ -17,8 +17,13 @@ from ..resampling._fitter import Fitter
 from ..utils._labels import adjusted_rand_index
 from ..utils._typing import Array
 
-# WEIGHTS
+# A candidate's weight in the vote is its quality to this power, which keeps qualities readable.
 SHARPNESS = 7
+# What the logarithm of that weight gains for each unit of: the log of the silhouette, the entropy
+# that valleys back, the evidence, the stability, and the log of the share that is not noise.
+TIGHT, PARTED, EVIDENT, STABLE, COVERED = 4.5, 5.0, 0.4, 12.0, 10.0
+# Round clusters are stable even where they are wrong, so other shapes get this lead over them.
+OTHER_SHAPES = 6.0
 # Below the first share of the best quality, a candidate gets no more samples. From the second on,
 # it is a close rival.
 FAR_BEHIND, CLOSE = 0.6, 0.9
@@ -55,25 +60,25 @@ def merits(evaluations: Sequence[Evaluation], fitter: Fitter, is_counted: bool) 
         widths = np.maximum(widths, 1e-3)
         widths /= widths.max(where=can_win, initial=1e-3)
     else:
-        widths[:] = 1.15
-    return [
-        Merit(one, lead, spread, quality(one, lead, width) if may else 0.0, step)
-        for one, lead, spread, width, may, step in zip(
-            evaluations, evidence, error, widths, can_win, steps, strict=True
-        )
+        widths[:] = 1
+    heads = TIGHT * np.log(widths) + EVIDENT * evidence + OTHER_SHAPES * (not fitter.is_round)
+    qualities = [
+        float(np.exp((head + log_weight(one)) / SHARPNESS)) if may else 0.0
+        for one, head, may in zip(evaluations, heads, can_win, strict=True)
     ]
+    return list(map(Merit, evaluations, evidence, error, qualities, steps))
 
 
-def quality(one: Evaluation, evidence: float, tightness: float) -> float:
+def log_weight(one: Evaluation) -> float:
+    """Finer clusters tell more, but only as far as valleys part them and they come back."""
     entropy = float(entr(one.shares / one.shares.sum()).sum())
-    exponent = 3 * entropy * np.nan_to_num(one.parted) + 0.33 * evidence - 6 * (1 - one.stability)
-    found = (
-        entropy
-        * np.exp(exponent)
-        * (1 - one.noise_share) ** 9
-        / (1 + np.nan_to_num(one.link_ratio))
+    joined = min((one.n_modes - 1) / (one.n_clusters - 1), 1)
+    parted = (np.nan_to_num(one.parted) + joined) / 2
+    return (
+        PARTED * entropy * parted
+        - STABLE * (1 - one.stability)
+        + COVERED * np.log1p(-one.noise_share)
     )
-    return float(tightness * found ** (1 / SHARPNESS))
 
 
 def evidence_for(evaluations: Sequence[Evaluation]) -> tuple[Array, Array]:
@@ -91,10 +96,14 @@ def evidence_for(evaluations: Sequence[Evaluation]) -> tuple[Array, Array]:
     return evidence, error
 
 
-def leaders(qualities: Array) -> Array:
-    """The places of the best quality, and of its nearest rivals."""
-    best = np.argsort(-qualities, kind="stable")[: MOST_RIVALS + 1]
-    return np.sort(best[qualities[best] > FAR_BEHIND * qualities.max(initial=0)])
+def leaders(score: Array, qualities: Array) -> Array:
+    """The places that deserve more samples: the best by the vote, and those that sway it most."""
+    by_score = np.argsort(-score.round(9), kind="stable")[:MOST_RIVALS]
+    by_quality = np.argsort(-qualities, kind="stable")[:MOST_RIVALS]
+    return np.union1d(
+        by_score[score[by_score] > CLOSE * score.max(initial=0)],
+        by_quality[qualities[by_quality] > FAR_BEHIND * qualities.max(initial=0)],
+    )
 
 
 def votes(labels: Array, qualities: Array, steps: Array, row_weight: Array) -> Array:

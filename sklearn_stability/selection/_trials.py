@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ..significance._plain_cloud import CloudTest, cloud_test
 from ..significance._splits import SIGNIFICANT
 from ..significance._tested_rows import TestedRows
 from ..utils._dataset import Dataset
+from ..utils._labels import by_size
 from ..utils._pipelines import metric_of, preprocessing_of, settings_key
 from ..utils._typing import Array, Estimator
 from ..utils._warnings import Warned, held_warnings, warn
@@ -31,7 +33,7 @@ from ._k_range import (
     k_up_to,
     with_room,
 )
-from ._ranking import Merit, leaders, merits
+from ._ranking import Merit, leaders, merits, votes
 
 # The evidence for a k comes from the fits beyond it. One alone could be a fluke.
 LOOK_AHEAD = 2
@@ -149,6 +151,30 @@ class Trial:
     merit: Merit
 
 
+class Standings(NamedTuple):
+    """An entry for each trial. `labels` are those of all rows, numbered by falling size."""
+
+    labels: Array
+    is_allowed: Array
+    quality: Array
+    score: Array
+
+
+def standings(trials: list[Trial], proposal: Proposal) -> Standings:
+    """Hold the vote. A candidate that may not win has no say in it."""
+    evaluations, engine = [one.merit.evaluation for one in trials], trials[0].series.engine
+    kind = np.result_type(*(one.labels for one in evaluations))
+    labels = np.zeros((len(trials), len(engine.data)), dtype=kind)
+    for own, trial, one in zip(labels, trials, evaluations, strict=True):
+        if one.labels.any():
+            own[:] = trial.series.engine.extension(by_size(one.labels, one.rows.weight))
+    is_allowed = np.array(list(map(proposal.allows, evaluations)))
+    quality = np.array([one.merit.quality for one in trials]) * is_allowed
+    steps = np.array([one.merit.step for one in trials])
+    score = votes(labels[:, engine.rows.rows], quality, steps, engine.rows.weight)
+    return Standings(labels, is_allowed, quality, score)
+
+
 class Trials:
     """All candidates of a proposal. `params` names each, and `dropped` says why some failed."""
 
@@ -215,9 +241,8 @@ class Trials:
     def _second_round(self) -> None:
         """For those that may win and are not far behind, and those whose first fits failed."""
         trials = self._fitted()
-        open_to_win = [one for one in trials if self.proposal.allows(one.merit.evaluation)]
-        qualities = np.array([one.merit.quality for one in open_to_win])
-        due = [open_to_win[at] for at in leaders(qualities)]
+        first = standings(trials, self.proposal) if trials else None
+        due = [trials[at] for at in leaders(first.score, first.quality)] if first else []
         is_plain = all(
             one.series.cloud.p_value > SIGNIFICANT and one.merit.evaluation.n_modes < 2
             for one in due
