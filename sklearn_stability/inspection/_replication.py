@@ -2,33 +2,32 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import indexable
 
 from ..resampling._engine import planned
 from ..resampling._families import fitter_for
-from ..significance._splits import SIGNIFICANT
+from ..resampling._samples import MAX_BLOCK, check_groups
+from ..selection._measured import known_share, stages_of, without_filling
+from ..selection._new_rows import KnownClusters, learn_clusters
+from ..selection._prototypes import means_by_label
+from ..significance._tested_rows import TestedRows
 from ..utils._dataset import Dataset, make_dataset, naming_columns
-from ..utils._distances import finite_rows, placed_rows
-from ..utils._labels import read_labels
+from ..utils._distances import finite_rows
+from ..utils._fitting import label_as_nearest
+from ..utils._labels import encode_labels, read_labels
 from ..utils._parallel import serial_blas
-from ..utils._pipelines import last_step, transform_through
-from ..utils._typing import Array, Estimator, Seed, Table
-from ..utils._warnings import held_warnings, warn_once_each
-from ._new_rows import KnownClusters, Placed
-from ._replication_method import N_RESAMPLES, Method, check_same_columns
-from ._replication_result import MANY_UNFAMILIAR, ClusterReplication
+from ..utils._typing import Array, Estimator, Matrix, Seed, Table
+from ..utils._warnings import held_warnings, listed, warn, warn_once_each
+from ._replication_evidence import compare_tables
+from ._replication_method import Labelled, Method
+from ._replication_result import ClusterReplication
 
-# At an overlap of a half, a cluster may have been cut in two or joined with one as large.
-FOUND_AGAIN = 0.6
-# New rows that lie this share of the way to another cluster are a different group. In halves of
-# measured tables, 1 class in 200 moves so far, but 9 in 10 do when other classes take their place.
-MOST_MOVED = 0.25
-# Fewer new rows than this show nothing about a cluster.
-FEWEST_ROWS = 5
-# A missing cluster still gets the tails of its neighbours. It counts as missing if it is not set
-# apart from a cluster whose share has grown this many times more.
-OUTGROWN = 3
+# The better half of the new rows is tested. But a row needs at least the first of these shares to
+# have been measured, and no more than the second.
+KNOWN_ENOUGH = (0.5, 0.9)
 
 
 @serial_blas()
@@ -38,13 +37,15 @@ def replicate_clusters(
     X_new: Table,
     *,
     estimator: Estimator | None = None,
+    groups: ArrayLike | None = None,
+    n_jobs: int | None = None,
     random_state: Seed = None,
 ) -> ClusterReplication:
     """Label the rows of a second table, and say which clusters hold there.
 
-    A cluster replicates if a fresh clustering of the new table finds it again, and the verdict of
-    :func:`assess_clustering` sets it apart there. The first alone would not do, because the two
-    halves of one long cloud come back every time.
+    A cluster replicates if fresh fits on the new table find it again, and the tests of
+    :func:`assess_clustering` show a valley or segments there. The first alone would not do,
+    because the two halves of one long cloud come back every time.
 
     Parameters
     ----------
@@ -57,22 +58,28 @@ def replicate_clusters(
     X_new : {array-like, sparse matrix} of shape (n_new, n_features)
         Other rows, with the same columns in the same units.
     estimator : clusterer or Pipeline, default=None
-        What made the labels, fitted or not. A copy of its preprocessing is fitted on X and applied
-        to both tables, its distance is used throughout, and it makes the fresh clustering. A
-        selector or a search stands for its winner. None takes Euclidean distances, and both
-        k-means and spectral clustering.
+        What made the labels, fitted or not. Its preprocessing, as fitted on X, and its distance are
+        used throughout, and it makes the fresh fits. If its `predict` gives `labels` to X, it also
+        labels the new rows. A selector or a search stands for its winner. None takes Euclidean
+        distances, and both k-means and spectral clustering.
+    groups : array-like of shape (n_new,) or (n_samples + n_new,), default=None
+        Rows of one group, such as the cells of one patient, are drawn together and count for less.
+        The tests are on `X_new`, so give its groups, or those of X followed by those of `X_new`.
+    n_jobs : int, default=None
+        The joblib workers that make the fresh fits, and the threads for the tests. It does not
+        affect the result.
     random_state : int, RandomState instance or None, default=None
-        Seeds the test, and every fit that has no seed of its own.
+        Seeds the tests, the samples and the fits.
 
     Returns
     -------
     ClusterReplication
-        The new rows' labels, which of those rows are familiar, and which clusters replicate.
+        Each new row's label, confidence and familiarity, and which clusters replicate.
 
     Notes
     -----
-    The clusters are learned, found again and tested on about 8,000 rows of each table at most, or
-    4,000 with an `estimator`. The rest takes time in proportion to the rows.
+    The clusters are found again and tested on about 8,000 rows at most, or 4,000 with an
+    `estimator`. The rest takes time in proportion to the rows.
 
     Examples
     --------
@@ -85,109 +92,108 @@ def replicate_clusters(
     [True, True, False]
     """
     template = fitter_for(estimator).estimator
-    with planned(N_RESAMPLES, "auto", "subsample", None, random_state) as plan:
-        with naming_columns(template, X):
-            method = Method(estimator, X, plan)
-            old = make_dataset(method.fitter.estimator, method.features)
-            check_same_columns(X, X_new)
-            _, names, codes = read_labels(labels, len(old), X)
-            if len(names) == 1:
-                raise ValueError(f"labels has one cluster only, {names[0]!r}; 2 are needed.")
-            if codes.min() < 0:  # noise may be there for its gaps
-                used = np.flatnonzero((codes >= 0) | finite_rows(old.X))
-                old, codes = old.take(used), codes[used]
-            rows = method.working_set(old, codes)
-            known = KnownClusters(rows, codes[rows.rows], len(names))
-        with naming_columns(template, X_new):
-            features = indexable(transform_through(method.prepare, X_new))[0]
-            features, has_place = placed_rows(last_step(rows.estimator), features, least_share=0)
-            placed = known.place(features)
-        with held_warnings() as held:
-            found = _compared(method, old, codes, Dataset(features, False), placed)
-    warn_once_each(held)
+    data = make_dataset(template, X)
+    _, names, codes = read_labels(labels, len(data), X)
+    if len(names) == 1:
+        raise ValueError(f"labels has one cluster only, {names[0]!r}; 2 are needed.")
+    _check_same_columns(X, X_new)
+    new = Dataset(indexable(X_new)[0], False)
+    old_groups, new_groups = _groups_of_both(groups, data, new)
+    with planned(MAX_BLOCK, "auto", "subsample", n_jobs, random_state) as plan:
+        with naming_columns(template, X), held_warnings():  # making the labels has given them
+            old = Labelled(data, codes, old_groups)
+            method = Method(estimator, old, plan)
+            known, old, reference = _learned(method, old.take(old.drawn(method.size, plan.seed)))
+        with naming_columns(template, X_new), held_warnings() as held:
+            stages, given = stages_of(method.model, new.X), method.predict(new.X)
+            if given is None:
+                given = label_as_nearest(
+                    fitter_for(method.clusterer).estimator, *reference, stages[-1]
+                )
+            assigned = known.assign(stages, given)
+        warn_once_each(held)
+        share, new_share = (_shares(one, len(names)) for one in (codes, given))
+        with held_warnings():  # they would be about rows and settings that the user never chose
+            evidence = _measured_rows(method, known, Labelled(new, given, new_groups), stages)
+            found = compare_tables(method, known, old, evidence, new_share / share)
 
-    new_labels, is_familiar = names[placed.labels], has_place.copy()
-    is_familiar[has_place] = placed.is_familiar
-    if not has_place.all():
-        new_labels = np.full(
-            len(has_place), -1, names.dtype if names.dtype.kind in "if" else object
+    new_labels = names[given]
+    if given.min() < 0:
+        new_labels = new_labels.astype(names.dtype if names.dtype.kind in "if" else object)
+        new_labels[given < 0] = -1
+    clusters = {"label": names, "share": share, "new_share": new_share, **found}
+    return ClusterReplication(new_labels, assigned["is_familiar"], clusters, assigned["confidence"])
+
+
+def _learned(method: Method, old: Labelled) -> tuple[KnownClusters, Labelled, tuple[Matrix, Array]]:
+    """What `assign` needs, the old rows' features, and points whose labels new rows can take."""
+    table = old._replace(data=Dataset(stages_of(method.model, old.data.X)[-1], False))
+    used = np.flatnonzero((old.codes >= 0) | finite_rows(table.data.X))  # noise may have gaps
+    old, table = old.take(used), table.take(used)
+    rows = method.working_set(table)
+    codes, own = old.codes.copy(), old.codes[rows.rows]
+    regions = TestedRows(rows, method.plan.seed).regions(own)
+    # A wrong label would stretch its cluster over the one in which the row lies.
+    is_wrong = np.isin(own, regions.owners) & (regions.owners[regions.of_rows] != own)
+    codes[rows.rows[is_wrong]] = -1
+    known = method.own_clusters(old) or learn_clusters(method.model, old.data, rows, codes)
+    counted = rows.counted(own) & (own >= 0) & ~is_wrong
+    points, labels = rows.geometry.features[counted], own[counted]
+    if regions.are_round and rows.geometry.points is not None:
+        points, labels = means_by_label(points, labels), np.unique(labels)
+    return known, table, (points, labels)
+
+
+def _measured_rows(
+    method: Method, known: KnownClusters, new: Labelled, stages: list[Table]
+) -> Labelled:
+    """The features of as many new rows as are tested: those with the least filled in."""
+    share = known_share(stages, known.telling) * finite_rows(stages[-1])
+    new = new.take(np.flatnonzero(share >= np.clip(np.median(share), *KNOWN_ENOUGH)))
+    if not len(new.codes):
+        return new
+    new = new.take(new.drawn(method.size, method.plan.seed))
+    return new._replace(data=Dataset(without_filling(method.model, new.data.X, 0), False))
+
+
+def _shares(codes: Array, k: int) -> Array:
+    return np.bincount(codes[codes >= 0], minlength=k) / max(np.sum(codes >= 0), 1)
+
+
+def _groups_of_both(groups: Any, old: Dataset, new: Dataset) -> tuple[Array | None, Array | None]:
+    if groups is not None and np.shape(groups) == (len(old) + len(new),):
+        codes = encode_labels(groups, "groups")
+        return codes[: len(old)], codes[len(old) :]
+    if groups is not None and len(old) != len(new) and np.shape(groups) == (len(old),):
+        warn(
+            "groups has an entry for each row of X only, so the rows of X_new count as "
+            "independent. If they are not, add their groups after those of X."
         )
-        new_labels[has_place] = names[placed.labels]
-    return ClusterReplication(new_labels, is_familiar, {"label": names, **found})
+        return check_groups(groups, len(old), old.X), None
+    return None, check_groups(groups, len(new), new.X)
 
 
-def _compared(
-    method: Method, old: Dataset, codes: Array, new: Dataset, placed: Placed
-) -> dict[str, Array]:
-    """The columns of the result."""
-    sizes, (given, _, is_usual, moved) = np.bincount(codes[codes >= 0]), placed
-    k = len(sizes)
-    new_sizes, n_usual = (np.bincount(some, minlength=k) for some in (given, given[is_usual]))
-    growth = (n_usual / len(given)) / (sizes / len(codes))
-    joined, unparted, touches_new_kind = _verdict_on_new_table(method, new.X, placed, k)
-    # What little a cluster gets may be the fringe of a new kind, or the tail of a neighbour.
-    is_fringe = touches_new_kind & (2 * n_usual < new_sizes) & (2 * growth < 1)
-    is_outgrown = growth[:, None] * OUTGROWN < growth
-    is_present = (n_usual > 0) & ~is_fringe & ~(joined & is_outgrown).any(axis=1)
-    is_apart, is_separated = (~(one & ~is_outgrown.T).any(axis=1) for one in (joined, unparted))
-    if is_present.sum() == 1:  # with no other left to be set apart from, the old table must do it
-        is_apart, is_separated = (~one.any(axis=1) for one in _pairs(method, old.X, codes, k))
-
-    # Pieces of one group, or a new kind that passes for familiar, must not cost another its place.
-    n_groups = len(np.unique((joined | np.eye(k, dtype=bool))[is_present], axis=0))
-    counts = np.unique([n_groups, is_present.sum(), is_present.sum() + 1])
-    usual, overlap = np.flatnonzero(is_usual & ~is_fringe[given]), np.zeros(k)
-    is_present &= (n_usual >= FEWEST_ROWS) & ~(is_apart & (moved > MOST_MOVED))
-    if is_present.any():
-        for own, fresh in method.fresh_clusterings(new.take(usual), given[usual], counts, len(old)):
-            overlap = np.maximum(overlap, _best_jaccard(own, fresh, k))
-    return {
-        "share": sizes / sizes.sum(),
-        "new_share": new_sizes / len(given),
-        "is_present": is_present,
-        "overlap": overlap,
-        "is_apart": is_present & is_apart,
-        "is_separated": is_present & is_separated,
-        "replicates": is_present & is_apart & (overlap >= FOUND_AGAIN),
-    }
-
-
-def _verdict_on_new_table(
-    method: Method, X: Table, placed: Placed, k: int
-) -> tuple[Array, Array, Array]:
-    """As `_pairs`, and which clusters the verdict would join with the unusual rows.
-
-    No row is left out, since that could open a valley. A new kind is a cluster of its own, or it
-    would set the nearest one apart from anything. Mere tails and scattered rows would only
-    hide the splits below them, so those go back to their nearest clusters.
-    """
-    given, is_usual = placed.labels, placed.is_usual
-    joined, unparted = _pairs(method, X, np.where(is_usual, given, k), k + 1)
-    touches = joined[:k, k]
-    joined, is_many = joined[:k, :k], np.mean(~is_usual) > MANY_UNFAMILIAR
-    if not is_many and unparted[k].any():
-        joined, unparted = _pairs(method, X, given, k)
-    elif touches.any():  # so many rows could make a cut look tight, so only valleys count
-        unparted = _pairs(method, X, given, k)[1]
-        joined = joined & unparted
-    return joined, unparted[:k, :k], touches
-
-
-def _pairs(method: Method, X: Table, codes: Array, k: int) -> tuple[Array, Array]:
-    """Which two of k clusters the verdict would join, and which two no valley parts."""
-    joined, unparted = np.zeros((2, k, k), dtype=bool)
-    if np.ptp(codes[codes >= 0]):
-        splits = method.assess(X, codes).splits
-        for at, sides in enumerate(zip(splits["left"], splits["right"], strict=True)):
-            if not splits["is_separated"][at]:
-                unparted[np.ix_(*sides)] = True
-                joined[np.ix_(*sides)] = splits["p_value"][at] > SIGNIFICANT
-    return joined | joined.T, unparted | unparted.T
-
-
-def _best_jaccard(codes: Array, fresh: Array, k: int) -> Array:
-    """For each of k clusters, its Jaccard index with the most similar cluster of `fresh`."""
-    both = np.zeros((k, fresh.max() + 2))
-    np.add.at(both, (codes, fresh), 1)  # noise, as -1, lands in the last column
-    either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
-    return (both / np.maximum(either, 1))[:, :-1].max(axis=1, initial=0)
+def _check_same_columns(X: Table, X_new: Table) -> None:
+    """By their names if both tables have any, and by their number otherwise."""
+    if not hasattr(X_new, "shape") and not isinstance(X_new, list | tuple):
+        raise TypeError(f"X_new must be a table of rows, like X; got {type(X_new).__name__}.")
+    frames = [nw.from_native(one, eager_only=True, pass_through=True) for one in (X, X_new)]
+    if all(isinstance(frame, nw.DataFrame) for frame in frames):
+        old, new = (frame.columns for frame in frames)
+        faults = [
+            f"X_new {verb} {listed(map(repr, names))}"
+            for verb, some, others in (("lacks", old, set(new)), ("adds", new, set(old)))
+            if (names := [name for name in some if name not in others])
+        ]
+        if old != new:
+            fault = ", and ".join(faults) or "X_new has them in another order"
+            raise ValueError(f"X and X_new must have the same columns, but {fault}.")
+    shapes = [one.shape if hasattr(one, "shape") else np.shape(one[:1]) for one in (X, X_new)]
+    if shapes[0][1:] != shapes[1][1:]:
+        old_shape, new_shape = (" x ".join(map(str, shape[1:])) or "no" for shape in shapes)
+        raise ValueError(
+            f"X and X_new must have the same columns, but X has {old_shape} features and X_new "
+            f"has {new_shape}."
+        )
+    if not shapes[1][0]:
+        raise ValueError("X_new has no rows.")

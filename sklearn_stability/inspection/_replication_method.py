@@ -1,30 +1,29 @@
 """The way in which the first table was clustered, taken apart to be used on a second one."""
 
-from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from inspect import signature
+from typing import NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.pipeline import make_pipeline
 
-from ..cluster._bregman import BregmanKMeans
 from ..cluster.spectral._clustering import NormalizedSpectralClustering
-from ..resampling._engine import Plan
+from ..resampling._engine import Engine, Plan
 from ..resampling._families import fitter_for
 from ..resampling._fitter import settings_for_sample
 from ..resampling._kmeans_fitter import N_FRESH_STARTS
-from ..resampling._working_set import WorkingSet
+from ..resampling._samples import draw_rows, topped_up
+from ..resampling._working_set import ROWS_PER_CLASS, WorkingSet
 from ..selection._base import BaseStabilitySearch
-from ..significance._assessment import assess_clustering
-from ..significance._assessment_result import ClusterAssessment
-from ..utils._dataset import Dataset, make_dataset
+from ..selection._measured import stages_of, telling_columns
+from ..selection._new_rows import KnownClusters
+from ..utils._dataset import Dataset
 from ..utils._distances import PRECOMPUTED
-from ..utils._fitting import fit_labels, fit_transform_through
+from ..utils._fitting import fit_labels, fit_transform_through, predicted
 from ..utils._labels import encode_clusters
 from ..utils._pipelines import (
-    count_parameter,
     fixed_count,
-    handed_to,
     last_step,
     metric_of,
     preprocessing_of,
@@ -35,114 +34,143 @@ from ..utils._pipelines import (
 from ..utils._typing import Array, Estimator, Table
 from ..utils._warnings import held_warnings, listed
 
-# The verdict's p-values do not depend on the samples' fits, so it gets the fewest that it takes.
-N_RESAMPLES = 2
+# A model stands for the labels if it gives them to this share of the rows, under any names. That
+# allows for another seed, and for a `predict` that differs from `labels_` along the boundaries.
+SAME_LABELS = 0.95
+
+
+class Labelled(NamedTuple):
+    """Rows with their clusters' numbers, or -1, and their groups."""
+
+    data: Dataset
+    codes: Array
+    groups: Array | None
+
+    def take(self, rows: Array) -> "Labelled":
+        groups = None if self.groups is None else self.groups[rows]
+        return Labelled(self.data.take(rows), self.codes[rows], groups)
+
+    def drawn(self, size: int, seed: int) -> Array:
+        """The positions of about so many rows, among which each cluster has enough."""
+        rng = np.random.default_rng(seed)
+        return topped_up(
+            draw_rows(len(self.codes), size, self.groups, rng), self.codes, ROWS_PER_CLASS, rng
+        )
 
 
 class Method:
-    """The steps `prepare` are fitted on X, and make its `features`. `clusterer` takes those."""
+    """`model` has fitted preprocessing, in which a selector or a search gives way to its winner.
 
-    def __init__(self, estimator: Estimator | None, X: Table, plan: Plan) -> None:
-        self.prepare, self.features, self.plan = list[tuple[str, Estimator]](), X, plan
-        self.clusterer = None
-        if estimator is not None:
-            _refuse_precomputed(estimator)
-            data = make_dataset(estimator, X)
-            if data.tied:
-                raise ValueError(
-                    f"The estimator's {listed(data.tied)} describes the rows of X, so it cannot "
-                    "cluster X_new. Pass the estimator without it."
-                )
-            model = _with_winner(estimator, X, plan.seed)
-            self.prepare = preprocessing_of(model)
-            for _, step in self.prepare:
-                if not hasattr(step, "transform"):
-                    raise ValueError(
-                        f"{type(step).__name__} has no transform, so it cannot place the rows of "
-                        "X_new. Pass the estimator without that step."
-                    )
-            self.features = fit_transform_through(self.prepare, data)
-            self.clusterer = _chained(steps_of(model)[len(self.prepare) :])
-        self.fitter = fitter_for(self.clusterer)
+    `labeller` is the user's fitted estimator or a fitted copy, if either makes the given labels.
+    """
 
-    def working_set(self, data: Dataset, codes: Array) -> WorkingSet:
-        rows = self.plan.working_set(self.fitter, data, None, codes)
-        self.fitter.check_rows(rows)
+    def __init__(self, estimator: Estimator | None, old: Labelled, plan: Plan) -> None:
+        data, self.plan, self.labeller = old.data, plan, None
+        self.n_old, self.size = len(data), plan.working_size(fitter_for(estimator), data)
+        self.model, self.clusterer = fitter_for(None).estimator, None
+        if estimator is None:
+            return
+        _check_takes_new_rows(estimator, data)
+        some = old.take(old.drawn(self.size, plan.seed))
+        if not self._adopt(estimator, some):
+            estimator = _copy_of(estimator, plan.seed)
+            last, is_whole = last_step(estimator), len(data) <= self.size and old.codes.min() >= 0
+            if isinstance(last, BaseStabilitySearch) or (is_whole and hasattr(last, "predict")):
+                fit_labels(estimator, data)
+                self._adopt(estimator, some)
+            else:
+                fit_transform_through(preprocessing_of(estimator), data)
+        *steps, (_, last) = steps_of(estimator)
+        winner = last.best_estimator_ if isinstance(last, BaseStabilitySearch) else last
+        self.model = _chained(steps + steps_of(self.model if winner is None else winner))
+        _check_takes_new_rows(self.model, data)
+        own = steps_of(self.model)[len(preprocessing_of(self.model)) :]
+        self.clusterer = None if winner is None else _copy_of(_chained(own), plan.seed)
+
+    def _adopt(self, model: Estimator, some: Labelled) -> bool:
+        """Take the model as the labeller, if it is fitted and agrees with the codes."""
+        last, codes, theirs = last_step(model), some.codes, None
+        with suppress(ValueError, AttributeError), held_warnings():  # unfitted, or on other columns
+            theirs = predicted(model, some.data.X, {}) if hasattr(last, "predict") else None
+        if theirs is None:
+            return False
+        names, places = np.unique(theirs, return_inverse=True)
+        table = np.zeros((len(names), codes.max() + 2))
+        np.add.at(table, (places, codes + 1), 1)
+        ours = table.argmax(axis=1) - 1
+        if np.mean(ours[places] == codes) < SAME_LABELS or len(set(ours) - {-1}) <= codes.max():
+            return False
+        self.labeller, self.codes_of = model, dict(zip(names.tolist(), ours.tolist(), strict=True))
+        return True
+
+    def predict(self, X: Table) -> Array | None:
+        """The codes that the labeller gives, if there is one."""
+        labels = None if self.labeller is None else predicted(self.labeller, X, {})
+        if labels is None:
+            return None
+        return np.array([self.codes_of.get(label, -1) for label in labels.tolist()])
+
+    def own_clusters(self, some: Labelled) -> KnownClusters | None:
+        """What a selector or a search has kept for `assign`, if its clusters are the given ones."""
+        known = getattr(last_step(self.labeller), "_known", None)
+        if known is None or len(known.names) != len(set(self.codes_of.values()) - {-1}):
+            return None
+        before = stages_of(self.labeller, some.data.X)[:-1]
+        telling = [telling_columns(X, some.codes) for X in before] + known.telling
+        names = np.array([self.codes_of.get(name, -1) for name in known.names.tolist()])
+        return replace(known, model=self.model, names=names, telling=telling)
+
+    def working_set(self, table: Labelled) -> WorkingSet:
+        """Of rows that have been through the preprocessing."""
+        fitter = fitter_for(self.clusterer)
+        rows = self.plan.working_set(fitter, table.data, table.groups, table.codes)
+        fitter.check_rows(rows)
         return rows
 
-    def assess(self, X: Table, codes: Array) -> ClusterAssessment:
-        settings = {"n_resamples": N_RESAMPLES, "random_state": self.plan.seed}
-        return assess_clustering(X, codes, estimator=self.clusterer, **settings)
+    def overlap(self, table: Labelled, counts: Array) -> Array:
+        """How well fits on samples of the rows return each cluster, at the best of the `counts`.
 
-    def fresh_clusterings(
-        self, data: Dataset, codes: Array, counts: Array, n_old: int
-    ) -> Iterator[tuple[Array, Array]]:
-        """For the rows of a working set, their `codes` and their labels in each fresh fit.
-
-        A clusterer that is told its number of clusters gets each of `counts`. Settings that count
-        rows are restated for these, from the `n_old` for which they were made.
+        Settings that count rows are restated for these rows.
         """
-        rows = self.working_set(data, codes)
-        data, codes = data.take(rows.drawn), codes[rows.drawn]
-        counts = counts[counts <= len(np.unique(rows.observation_of))]
-        defaults = [BregmanKMeans(), NormalizedSpectralClustering()]
-        for template in defaults if self.clusterer is None else [self.clusterer]:
-            name = count_parameter(template) or ""
-            for size in [{name: int(k)} for k in counts] if fixed_count(template) else [{}]:
-                if size == {name: 1}:
-                    yield codes, np.zeros(len(codes), dtype=int)
-                    continue
-                model = _copy_of(template, self.plan.seed).set_params(**size)
-                last, share = last_step(model), len(data) / n_old
-                last.set_params(**settings_for_sample(last, rows, share), **_fresh_starts(last))
-                with held_warnings():  # they would be about settings that the user never chose
-                    labels = fit_labels(model, data)
-                yield codes, encode_clusters(labels)
+        (data, codes, _), rows = table, self.working_set(table)
+        best = np.zeros(codes.max() + 1)
+        labels, present = encode_clusters(codes[rows.rows]), np.unique(codes[rows.rows])
+        clusterer = self.clusterer and _copy_of(self.clusterer, self.plan.seed)
+        if last := clusterer and last_step(clusterer):
+            settings = settings_for_sample(last, rows, len(data) / self.n_old)
+            last.set_params(**settings, **_fresh_starts(last))
+        for model in [None, NormalizedSpectralClustering()] if clusterer is None else [clusterer]:
+            engine = Engine(fitter_for(model), data, rows, self.plan)
+            name, candidates = engine.fitter.count_name or "", [dict[str, int]()]
+            if fixed_count(engine.fitter.estimator):
+                candidates = [{name: k} for k in counts.tolist() if 1 < k <= engine.capacity]
+                if counts[0] == 1:
+                    best = np.maximum(best, np.bincount(codes) / len(codes))
+            for one in (
+                engine.evaluate(candidates, self.plan.rounds[0], labels) if candidates else []
+            ):
+                if one is not None:
+                    best[present] = np.maximum(best[present], one.cluster_stability)
+        return best
 
 
-def check_same_columns(X: Table, X_new: Table) -> None:
-    """By their names if both tables have any, and by their number otherwise."""
-    if not hasattr(X_new, "shape") and not isinstance(X_new, list | tuple):
-        raise TypeError(f"X_new must be a table of rows, like X; got {type(X_new).__name__}.")
-    frames = [nw.from_native(one, eager_only=True, pass_through=True) for one in (X, X_new)]
-    if all(isinstance(frame, nw.DataFrame) for frame in frames):
-        old, new = (frame.columns for frame in frames)
-        faults = [
-            f"X_new {verb} {listed(map(repr, names))}"
-            for verb, some, others in (("lacks", old, set(new)), ("adds", new, set(old)))
-            if (names := [name for name in some if name not in others])
-        ]
-        if old != new:
-            fault = ", and ".join(faults) or "X_new has them in another order"
-            raise ValueError(f"X and X_new must have the same columns, but {fault}.")
-    shapes = [one.shape if hasattr(one, "shape") else np.shape(one[:1]) for one in (X, X_new)]
-    if shapes[0][1:] != shapes[1][1:]:
-        old_shape, new_shape = (" x ".join(map(str, shape[1:])) or "no" for shape in shapes)
-        raise ValueError(
-            f"X and X_new must have the same columns, but X has {old_shape} features and X_new "
-            f"has {new_shape}."
-        )
-    if not shapes[1][0]:
-        raise ValueError("X_new has no rows.")
-
-
-def _with_winner(estimator: Estimator, X: Table, seed: int) -> Estimator:
-    """An unfitted copy, in which a selector or a search has given way to its choice on X."""
-    model, last = _copy_of(estimator, seed), last_step(estimator)
-    if not isinstance(last, BaseStabilitySearch):
-        return model
-    if not hasattr(last, "best_estimator_"):
-        last = last_step(_copy_of(estimator, seed).fit(handed_to(estimator, X)))
-    _refuse_precomputed(last.best_estimator_)
-    return _chained(steps_of(model)[:-1] + steps_of(_copy_of(last.best_estimator_, seed)))
-
-
-def _refuse_precomputed(model: Estimator) -> None:
+def _check_takes_new_rows(model: Estimator, data: Dataset) -> None:
     if metric_of(model) in PRECOMPUTED:
         raise ValueError(
             "Clusters of precomputed input cannot be replicated, since it relates the rows of one "
             "table only. Pass the features of both tables, and give the clusterer their metric."
         )
+    if data.tied:
+        raise ValueError(
+            f"The estimator's {listed(data.tied)} describes the rows of X, so it cannot cluster "
+            "X_new. Pass the estimator without it."
+        )
+    for _, step in preprocessing_of(model):
+        if not hasattr(step, "transform"):
+            raise ValueError(
+                f"{type(step).__name__} has no transform, so it cannot place the rows of X_new. "
+                "Pass the estimator without that step."
+            )
 
 
 def _copy_of(model: Estimator, seed: int) -> Estimator:

@@ -7,7 +7,7 @@ from ..utils._summary import Report, Summary
 from ..utils._typing import Array
 from ..utils._warnings import listed
 
-# About one ordinary row in a hundred is unfamiliar. More than this share are no mere tails.
+# One or two ordinary rows in a hundred are unfamiliar. More than this share are no mere tails.
 MANY_UNFAMILIAR = 0.05
 COLUMNS = {
     "label": ("label", ""),
@@ -26,21 +26,25 @@ class ClusterReplication(Stored):
     Parameters
     ----------
     labels : ndarray of shape (n_new,)
-        The nearest cluster of each new row, familiar or not, in the given labels' own values. Only
-        a row that the clusterer sets aside for its gaps, as HDBSCAN does, gets -1.
+        The cluster of each new row, familiar or not, in the given labels' own values. It is what
+        the estimator predicts, or else the nearest cluster. A row that is noise to the estimator
+        gets -1.
     is_familiar : ndarray of shape (n_new,)
-        Whether the row is about as near to the old rows of its cluster as those are to each other.
+        Whether the row is like any of the first table, as `StabilityKSelector.assign` says it.
     clusters : dict of ndarray of shape (n_clusters,)
         Ready for `pandas.DataFrame`. `label` names the cluster. `share` and `new_share` are its
         part of the labelled rows in each table. `is_present` says whether the new table has it at
-        all. `overlap` is the Jaccard index, from 0 to 1, with the most similar cluster of a fresh
-        clustering. `is_apart` says whether the verdict on the new table sets it apart from the
-        other clusters, and `is_separated` whether valleys do. `replicates` needs `is_apart`, and an
-        overlap of at least 0.6.
+        all. `overlap` is its stability, from 0 to 1, under fresh fits on samples of the new rows.
+        `is_apart` says whether valleys part it from the other clusters there, and `is_separated`
+        whether those are deep. `is_segment` says that they do not, but that it is part of a body
+        that is no plain cloud. `replicates` needs `is_apart` and an overlap of 0.6, or `is_segment`
+        and an overlap of 0.8.
+    confidence : ndarray of shape (n_new,)
+        How far each new row's label can be trusted, from 0 to 1, as `assign` gives it.
 
     Notes
     -----
-    It holds two arrays with one entry for each new row, and no copy of either table.
+    It holds three arrays with one entry for each new row, and no copy of either table.
 
     Examples
     --------
@@ -54,6 +58,7 @@ class ClusterReplication(Stored):
     labels: Array
     is_familiar: Array
     clusters: dict[str, Array]
+    confidence: Array
 
     def __repr__(self) -> str:
         replicates = self.clusters["replicates"]
@@ -74,27 +79,26 @@ class ClusterReplication(Stored):
         return self._report().html()
 
     def _report(self) -> Report:
-        names, replicates, is_present, is_apart = (
-            self.clusters[name] for name in ("label", "replicates", "is_present", "is_apart")
+        wanted = "label", "replicates", "is_present", "is_apart", "is_segment", "is_separated"
+        names, replicates, is_present, is_apart, is_segment, is_separated = (
+            self.clusters[name] for name in wanted
         )
-        count, k = replicates.sum(), len(names)
+        count, k, is_shown = replicates.sum(), len(names), is_apart | is_segment
         everyone = "Both" if k == 2 else f"All {k}"
         subject = everyone if count == k else f"{count or 'None'} of the {k}"
-        sentences = [f"{subject} clusters replicate{'s' * int(count < 2)} in the new data."]
-        failures = {
+        how = ", as segments" if count and is_segment[replicates].all() else ""
+        sentences = [f"{subject} clusters replicate{'s' * int(count < 2)} in the new data{how}."]
+        remarks = {
+            "Set apart by a valley there": replicates & is_apart & is_segment[replicates].any(),
+            "These have a valley, but touch others": replicates & is_apart & ~is_separated,
+            "These come back as segments, with no gap shown between them": replicates & is_segment,
             "Missing there, moved far, or down to a few rows": ~is_present,
-            "Not set apart from other clusters there": is_present & ~is_apart,
-            "Set apart, but not found again by a fresh clustering": is_apart & ~replicates,
+            "Not set apart from other clusters there": is_present & ~is_shown,
+            "Not found again by fresh fits": is_shown & ~replicates,
         }
         sentences += [
-            f"{why}: {listed(names[some])}." for why, some in failures.items() if some.any()
+            f"{what}: {listed(names[some])}." for what, some in remarks.items() if some.any()
         ]
-        overlapping = names[replicates & ~self.clusters["is_separated"]]
-        if len(overlapping):
-            sentences.append(
-                "No valley parts these from all others, so they could also be parts of one bent or "
-                f"skewed cloud: {listed(overlapping)}."
-            )
         n_new, n_unfamiliar = len(self.is_familiar), int((~self.is_familiar).sum())
         sentences.append(f"New rows that are like no known cluster: {n_unfamiliar:,} of {n_new:,}.")
         if n_unfamiliar > MANY_UNFAMILIAR * n_new:

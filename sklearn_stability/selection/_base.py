@@ -33,7 +33,9 @@ from ..utils._validation import all_or_nothing, check_real
 from ..utils._warnings import held_warnings, warn_once_each
 from ._candidates import Proposal
 from ._choice import Decision, Refit, decide, refit, results_table
-from ._columns import driver_of, known_share
+from ._columns import driver_of
+from ._measured import known_share, stages_of
+from ._new_rows import learn_clusters
 from ._ranking import put_first, row_support
 from ._trials import Trial, Trials
 from ._wording import advice_on, finding_and_reason, methods_of, warn_of
@@ -165,6 +167,28 @@ class BaseStabilitySearch(TransformerMixin, MetaEstimatorMixin, ClusterMixin, St
             return np.zeros(X.shape[0] if hasattr(X, "shape") else len(X), dtype=np.intp)
         with naming_columns(self.best_estimator_, X):
             return self._labeller.label(self.best_estimator_, X, **params)
+
+    def assign(self, X: Table) -> dict[str, Array]:
+        """Label rows, and say how far each label can be trusted.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            New rows, as for `predict`. No row has a say in the answer for another.
+
+        Returns
+        -------
+        dict of ndarray of shape (n_samples,)
+            Ready for `pandas.DataFrame`. `label` is what `predict` gives. `confidence` runs from 0,
+            on a boundary or for noise, to 1 well inside the cluster, and falls with the share of
+            the row that was filled in. `is_familiar` says whether the row is like any that were
+            fitted, which an empty row never is.
+        """
+        labels = self.predict(X)
+        if self._known is None:
+            raise ValueError("An earlier release fitted this. Fit it again to use assign.")
+        with held_warnings():  # predict has given them
+            return self._known.assign(stages_of(self._known.model, self._check_new_rows(X)), labels)
 
     @available_if(winner_has("predict_proba"))
     def predict_proba(self, X: Table) -> Array:
@@ -349,9 +373,12 @@ class BaseStabilitySearch(TransformerMixin, MetaEstimatorMixin, ClusterMixin, St
         self.sample_stability_ = sample_stability(codes, one.fits, rows, engine.extension)
         qualities = np.array([trial.merit.quality for trial in trials])
         support = row_support(codes, decision.labels, qualities, chosen.at if chosen else -1)
-        self.sample_confidence_ = (
-            self.sample_stability_ * support * known_share(rows, one.labels, data.X)
-        )
+        model = final.model if final else rows.estimator
+        self.sample_confidence_ = self.sample_stability_ * support
+        with held_warnings():  # the fits have given them
+            self._known = known = learn_clusters(model, data, rows, self.labels_, self._fitted_rows)
+            if rows.has_filled:
+                self.sample_confidence_ *= known_share(stages_of(model, data.X), known.telling)
         shown = at_most(np.arange(len(rows.drawn)), MAX_ROWS_KEPT, 0)
         self._shown_rows, self._candidate_labels = rows.drawn[shown], decision.labels
         self._shown_fits = {one.n_clusters: one.fits[:, rows.observation_of[shown]]}

@@ -1,4 +1,4 @@
-"""Which columns the clusters differ in, and so how much of a row was known where it matters."""
+"""Which columns the clusters differ in."""
 
 import numpy as np
 
@@ -6,9 +6,6 @@ from ..resampling._evaluation import Evaluation
 from ..resampling._geometry import Members
 from ..resampling._working_set import WorkingSet
 from ..significance._verdict import SOLID
-from ..utils._distances import as_features
-from ..utils._filled import filled_cells
-from ..utils._fitting import features_of
 from ..utils._pipelines import preprocessing_of
 from ..utils._typing import Array, Table
 
@@ -26,18 +23,6 @@ def variance_between(rows: WorkingSet, labels: Array) -> Array | None:
     means = Members(labels, kept, rows.weight).means(rows.geometry.coordinates)
     mass = np.bincount(labels[labels >= 0], weight[labels >= 0])
     return mass @ np.square(means - mass @ means / mass.sum())
-
-
-def known_share(rows: WorkingSet, labels: Array, X: Table) -> Array | float:
-    """For each row of X, the share of what parts the clusters that was measured and not filled."""
-    is_filled = (
-        filled_cells(as_features(features_of(rows.estimator, X))) if rows.has_filled else None
-    )
-    if is_filled is None:
-        return 1.0
-    between = variance_between(rows, labels)
-    between = np.ones(is_filled.shape[1]) if between is None or not between.any() else between
-    return np.maximum(1 - is_filled @ (between / between.sum()), 0)
 
 
 def driver_of(chosen: Evaluation, all_tried: list[Evaluation], X: Table) -> str | None:

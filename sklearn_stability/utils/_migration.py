@@ -52,6 +52,9 @@ def migrate(state: State, written: int, kind: type) -> None:
         _add_reason(state)
     if class_names & {"StabilityKSelector", "StabilitySearch"} and "results_" in state:
         _share_attributes(state)
+        state["_known"] = None
+    if "ClusterReplication" in class_names:
+        _add_confidence(state)
     if written < 4 and "TableEncoder" in class_names and "_codings" in state:
         _gather_codings(state)
     if written < 4 and "ClusterDescription" in class_names:
@@ -91,6 +94,12 @@ def _share_attributes(state: State) -> None:
         state["best_index_"], state["best_params_"] = best, {name: state["n_clusters_"]}
     elif state["structure_"] == "none":  # its best estimator made clusters that it did not deliver
         state["_labeller"] = None
+
+
+def _add_confidence(state: State) -> None:
+    """Up to format 3 new rows had no confidence, and nothing replicated as a segment."""
+    clusters, state["confidence"] = state["clusters"], np.full(len(state["labels"]), np.nan)
+    state["clusters"] = clusters | {"is_segment": np.zeros(len(clusters["label"]), dtype=bool)}
 
 
 def _gather_codings(state: State) -> None:

@@ -26,8 +26,7 @@ from sklearn_stability import (
     TableEncoder,
     replicate_clusters,
 )
-from sklearn_stability.inspection import _new_rows as _familiarity
-from sklearn_stability.inspection._replication import _best_jaccard
+from sklearn_stability.resampling._engine import Plan
 
 SEEDS = range(3)
 
@@ -78,26 +77,19 @@ def test_true_clusters_replicate_with_their_labels_and_shares():
     assert "All 3 clusters replicate" in result.summary()
 
 
-def test_overlap_is_the_best_jaccard_index_and_noise_is_no_match():
-    own, fresh = np.array([0, 0, 0, 1, 1, 2, 2]), np.array([1, 1, 0, 0, 0, -1, -1])
-    np.testing.assert_allclose(_best_jaccard(own, fresh, 4), [2 / 3, 2 / 3, 0, 0])
-
-
 @pytest.mark.parametrize("seed", SEEDS)
 def test_close_clusters_replicate(seed):
     (X, y), (X_new, _) = (blobs(2 * seed + at, (150,) * 3, gap=4) for at in (0, 1))
     assert replicates(X, y, X_new) == [True] * 3
 
 
-@pytest.mark.parametrize(
-    "k", [2, pytest.param(3, marks=pytest.mark.xfail(reason="the verdict misses the second split"))]
-)
-def test_clusters_without_a_valley_replicate_with_a_caveat(k):
+@pytest.mark.parametrize("k", [2, 3])
+def test_clusters_that_touch_replicate_with_a_caveat(k):
     (X, y), (X_new, _) = (blobs(seed, (400,) * k, d=10, gap=3) for seed in (0, 1))
     result = replicated(X, y, X_new)
     assert result.clusters["replicates"].all()
     assert not result.clusters["is_separated"].any()
-    assert "No valley parts these" in " ".join(result.summary().split())
+    assert "have a valley, but touch others" in " ".join(result.summary().split())
 
 
 @pytest.mark.parametrize("make", [make_moons, lambda *a, **k: make_circles(*a, factor=0.4, **k)])
@@ -149,7 +141,7 @@ def test_clusters_fail_if_the_new_table_fills_the_gap_between_them():
 def test_a_cluster_that_the_fresh_clustering_misses_does_not_replicate():
     (X, y), (X_new, _) = blobs(0), blobs(1)
     result = replicated(X, y, X_new, DBSCAN(eps=100))
-    np.testing.assert_allclose(result.clusters["overlap"], 1 / 3, atol=0.02)
+    np.testing.assert_allclose(result.clusters["overlap"].max(), 1 / 3, atol=0.02)
     assert result.clusters["is_apart"].all()
     assert not result.clusters["replicates"].any()
 
@@ -434,13 +426,13 @@ def test_other_faults_are_named():
 
 @pytest.mark.slow
 def test_large_tables_are_compared_with_a_bounded_number_of_rows(monkeypatch):
-    searched, search = [], _familiarity.nearest_neighbors
+    searched, build = [], Plan.working_set
 
-    def recorded(reference, *arguments):
-        searched.append(reference.shape[0])
-        return search(reference, *arguments)
+    def recorded(plan, fitter, data, *arguments):
+        searched.append(len(data))
+        return build(plan, fitter, data, *arguments)
 
-    monkeypatch.setattr(_familiarity, "nearest_neighbors", recorded)
+    monkeypatch.setattr(Plan, "working_set", recorded)
     (X, y), (X_new, y_new) = blobs(0, (30_000, 30_000, 60)), blobs(1, (30_000, 30_000, 60, 3000))
     result = replicated(X, y, X_new)
     assert max(searched) < 8100
