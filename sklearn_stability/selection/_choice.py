@@ -56,20 +56,7 @@ def decide(trials: list[Trial], proposal: Proposal) -> Decision:
     counts = np.array([one.n_clusters for one in evaluations])
     labels, is_allowed, quality, score = standings(trials, proposal)
 
-    largest = {one.series: 0 for one in trials}
-    for one in trials:
-        largest[one.series] = max(
-            largest[one.series], one.series.engine.fitter.counts([one.own])[0]
-        )
-    is_last = (
-        (counts == [largest[one.series] for one in trials]) & (quality > 0) & proposal.is_unlimited
-    )
-    is_outnumbered = np.array(
-        [
-            last and one.series.is_outnumbered(k)
-            for one, last, k in zip(trials, is_last, counts, strict=True)
-        ]
-    )
+    is_outnumbered = _is_outnumbered(trials, quality) & proposal.is_unlimited
     n_samples = np.array([one.n_resamples for one in evaluations])
     order = ranked(score, n_samples, is_allowed, is_outnumbered)
 
@@ -89,10 +76,10 @@ def decide(trials: list[Trial], proposal: Proposal) -> Decision:
     verdict = verdict_on(trials[at], winner.evaluation)
     is_separated = np.array([one is not trials[at] and _is_separated(one) for one in trials])
     is_separated[at], reason = verdict.structure == "separated", verdict.reason
-    is_rival = is_separated & (counts != counts[at]) & (quality >= CLOSE * quality[at])
+    is_rival = is_separated & (counts != counts[at]) & (quality >= CLOSE * quality.max())
     if verdict.structure == "none":
         reason = _missed_side(trials) or reason
-    elif is_outnumbered[at] or (is_last[at] and trials[at].series.is_beaten(counts[at])):
+    elif is_outnumbered[at]:
         reason = "too_few"
     elif is_separated[at] and is_rival.any():
         reason = "close_rival"
@@ -131,6 +118,19 @@ def results_table(trials: list[Trial], decision: Decision, order: Array) -> dict
             table[name][winner.at] = getattr(winner.evaluation, name)
     scales = [one.series.engine.draws.scale for one in trials]
     return table | {"scaled_instability": table["instability"] * scales}
+
+
+def _is_outnumbered(trials: list[Trial], quality: Array) -> Array:
+    """Marks a family's largest k, if the data has more modes, or its quality leads and rises."""
+    found = np.zeros(len(trials), dtype=bool)
+    for series in dict.fromkeys(one.series for one in trials):
+        own = [at for at, one in enumerate(trials) if one.series is series]
+        asked = series.engine.fitter.counts([trials[at].own for at in own])
+        last, k = own[asked.argmax()], asked.max()
+        if k and quality[last]:
+            is_best = quality[last] == quality.max()
+            found[last] = series.is_outnumbered(k) or (is_best and series.is_beaten(k))
+    return found
 
 
 def _is_separated(trial: Trial) -> bool:

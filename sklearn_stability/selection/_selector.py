@@ -236,7 +236,9 @@ class StabilityKSelector(BaseStabilitySearch):
         if self.dropped_ and (self.estimator is not None or self.k_values is not None):
             warn(describe_dropped(self.dropped_))
 
-        others = order[1:][(self.results_["score"][order[1:]] > 0) & (self.structure_ != "none")]
+        # The vote favours the neighbours of the choice, so other levels go by their own quality.
+        quality = self.results_["quality"] * (self.structure_ != "none")
+        others = np.argsort(-quality, kind="stable")[: np.count_nonzero(quality)]
         levels = distinct_levels(np.append(order[0], others), k)
         self.levels_, rows = sorted(k[levels].tolist()), trials[0].series.engine.rows
         shown = rows.observation_of[np.searchsorted(rows.drawn, self._shown_rows)]

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..resampling._evaluation import Candidate
 from ..significance import _wording as verdicts
-from ..utils._pipelines import last_step
+from ..utils._pipelines import last_step, preprocessing_of
 from ..utils._summary import Report
 from ..utils._typing import Array, Estimator
 from ..utils._warnings import listed, warn
@@ -92,6 +92,9 @@ def advice_on(field: Trials, decision: Decision) -> list[str]:
                 "One column varies far more than the rest, and so decides the distances. If you "
                 "expected clusters, put the columns on one scale, as TableEncoder does."
             )
+    is_prepared = bool(preprocessing_of(rows.estimator))
+    if rows.geometry.points is not None and X.shape[1] > len(rows) and not is_prepared:
+        advice.append("Among so many columns, noise can bury clusters. SelectCorrelated drops it.")
     if all(one.engine.fitter.is_round for one in field.all_series):
         advice.append(
             "Only round clusters were sought. The default search also finds other shapes."

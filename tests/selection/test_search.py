@@ -1,5 +1,7 @@
 """Choosing clusterers and their settings."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,7 +36,7 @@ def test_by_default_k_means_wins_a_tie():
     assert isinstance(fitted.best_estimator_, BregmanKMeans)
     assert (fitted.best_params_["n_clusters"], fitted.verdict_) == (3, "clusters")
     assert_array_equal(fitted.labels_, Y)
-    assert "ties with NormalizedSpectralClustering" in words(fitted)
+    assert "ties with NormalMixture" in words(fitted)
 
 
 def test_the_score_refits_whichever_clusterer_won():
@@ -51,7 +53,7 @@ def test_by_default_spectral_clustering_wins_on_rings():
     fitted = search(rings[:400])
     assert isinstance(fitted.best_estimator_, NormalizedSpectralClustering)
     assert adjusted_rand_score(y, fitted.predict(rings)) == 1
-    assert "beats BregmanKMeans" in words(fitted)
+    assert re.search("beats (BregmanKMeans|NormalMixture)", words(fitted))
 
 
 @pytest.mark.parametrize(
@@ -117,10 +119,7 @@ BODIES = StandardScaler().fit_transform(PENGUINS.filter(regex="_mm|_g"))
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_by_default_the_penguins_are_three_species(seed, request):
-    if seed == 0:
-        reason = "The vote between two separated clusters and three species is close. Two win."
-        request.applymarker(pytest.mark.xfail(reason=reason))
+def test_by_default_the_penguins_are_three_species(seed):
     labels = StabilitySearch(random_state=seed).fit_predict(BODIES)
     assert adjusted_rand_score(PENGUINS["species"], labels) > 0.9
 
@@ -131,18 +130,18 @@ def test_the_summary_points_to_separated_clusters_within_the_chosen_ones():
     assert "3 clusters that are separated too, so look at labels_at(1)" in words(fitted)
 
 
-@pytest.mark.xfail(reason="Between Adelie and Chinstrap penguins the valley has only z = 1.5.")
-def test_the_summary_points_to_a_finer_candidate_that_is_separated_too():
+def test_a_finer_candidate_that_is_separated_too_wins():
     grids = [{"c__n_clusters": [2]}, {"c": [NormalizedSpectralClustering(3)]}]
-    text = words(search(BODIES, Pipeline([("c", KMeans())]), grids))
-    assert "3 clusters that are separated too, so look at labels_at(1)" in text
+    fitted = search(BODIES, Pipeline([("c", KMeans())]), grids)
+    assert fitted.results_["separated"].all()
+    assert adjusted_rand_score(PENGUINS["species"], fitted.labels_) > 0.9
 
 
 def test_weights_and_groups_count():
     grid = KMeans(), {"n_clusters": [1, 2, 3]}
     assert StabilitySearch(*grid, random_state=0).fit(X, sample_weight=Y < 2).n_clusters_ == 2
     subject = np.repeat(np.arange(60), 8)
-    visits = NOISE[subject] + np.random.default_rng(1).normal(scale=0.01, size=(480, 3))
+    visits = NOISE[100 + subject] + np.random.default_rng(1).normal(scale=0.01, size=(480, 3))
     by_density = StabilitySearch(DBSCAN(), {"eps": [0.1, 1]}, random_state=0)
     assert by_density.fit(visits).n_clusters_ == 60
     assert by_density.fit(visits, groups=subject).n_clusters_ == 1

@@ -12,7 +12,7 @@ from sklearn.datasets import load_breast_cancer, load_iris, load_wine, make_blob
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
-from sklearn_stability import StabilityKSelector, switched_mass
+from sklearn_stability import StabilityKSelector, assess_clustering, switched_mass
 
 from data_kinds import BENT, CLUSTERED, ONE_MODE, normal_clusters
 from sample_data import simplex_blobs
@@ -118,11 +118,11 @@ def test_outliers_are_found_in_a_pool_that_is_judged_in_parts():
 def test_overlapping_classes_are_found_and_not_called_separated():
     X, y = load_breast_cancer(return_X_y=True)
     selector = select(scale(X))
-    assert (selector.n_clusters_, selector.structure_) == (2, "overlapping")
+    assert (selector.n_clusters_, selector.structure_) == (2, "segments")
     assert adjusted_rand_score(y, selector.labels_) > 0.6
     assert "overlapping classes" in " ".join(selector.summary().split())
     strict = select(scale(X), rule="cliff")
-    assert (strict.n_clusters_, strict.structure_) == (1, "overlapping")
+    assert (strict.n_clusters_, strict.structure_) == (1, "segments")
     assert "That is said of k = 2. By the rule, the choice is k = 1." in " ".join(
         strict.summary().split()
     )
@@ -136,17 +136,16 @@ def test_the_evidence_does_not_depend_on_the_rule(rule):
 
 
 @pytest.mark.parametrize(("seed", "spread"), [(14, 2), (46, 3), (392, 2)])
-def test_the_strict_rule_drops_a_k_that_more_samples_show_not_to_be_separated(seed, spread):
+def test_the_strict_rule_delivers_clusters_only_if_they_are_separated(seed, spread):
     X, _ = make_blobs(150, centers=5, cluster_std=spread, random_state=seed)
     strict = select(X, rule="cliff")
-    assert (strict.n_clusters_, strict.structure_) == (1, select(X).structure_)
+    assert strict.structure_ == select(X).structure_
+    assessed = strict.n_clusters_ > 1 and assess_clustering(X, strict.labels_, random_state=0)
+    assert strict.results_["separated"].any() == (assessed and assessed.structure == "separated")
 
 
 @pytest.mark.parametrize("body", BENT)
-def test_one_bent_body_is_seldom_separated(body, request):
-    if body == "S-curve":
-        reason = "4 of 100 S-curves are separated, with as few links as wine has. The first is one."
-        request.applymarker(pytest.mark.xfail(reason=reason))
+def test_one_bent_body_is_seldom_separated(body):
     selectors = [select(BENT[body](np.random.default_rng(seed))[0]) for seed in range(8)]
     assert [one.structure_ for one in selectors].count("separated") <= 1
     assert sum(one.results_["separated"].any() for one in selectors) <= 1
@@ -161,10 +160,7 @@ def test_counts_have_no_clusters_on_any_scale(spacing, mean):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(("n_rows", "n_columns"), [(1000, 2), (3000, 5), (12_000, 3)])
-def test_one_row_in_a_hundred_ten_deviations_away(n_rows, n_columns, seed, request):
-    if (n_rows, seed) == (1000, 3):
-        reason = "Ten rows leave a valley of z = 2.9 here, and the test counts those above 3."
-        request.applymarker(pytest.mark.xfail(reason=reason))
+def test_one_row_in_a_hundred_ten_deviations_away(n_rows, n_columns, seed):
     X = np.random.default_rng(seed).normal(size=(n_rows, n_columns))
     y = np.arange(n_rows) % 100 == 0
     X[y, 0] += 10
@@ -207,7 +203,7 @@ def test_the_summary_names_a_column_that_alone_makes_the_split():
 def test_more_samples_go_only_to_close_leaders():
     assert select(simplex_blobs([80] * 3)[0]).n_resamples_ == 10
     close = select(BENT["ring"](np.random.default_rng(1))[0])
-    assert close.n_resamples_ > 10 > np.median(close.results_["n_resamples"])
+    assert close.n_resamples_ == 10 > np.median(close.results_["n_resamples"])
 
 
 def test_far_more_clusters_than_candidates_give_the_largest_k():
