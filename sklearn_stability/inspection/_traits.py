@@ -140,7 +140,7 @@ class Traits:
         identifiers, categories = map(columns.places_of, ("identifier", "category"))
         self.left_out = [columns.names[place] for place in identifiers]
         self.variables = np.setdiff1d(np.arange(len(columns.names)), identifiers)
-        low, high = columns.ranges()
+        low, high = columns.ranges
         n_gaps = np.count_nonzero(np.isnan(columns.values), axis=1)
         self._ranked = np.setdiff1d(self.variables[(low < high)[self.variables]], categories)
         self._with_gaps = self.variables[(n_gaps % self.n_rows > 0)[self.variables]]

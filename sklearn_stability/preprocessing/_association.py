@@ -13,6 +13,8 @@ from ._kinds import MAX_CATEGORIES
 RELATED_LEVEL = 0.01
 # A category that explains this share of another's variance merely restates it, but for typos.
 SAME = 0.9
+# So does one that explains this share of just one other. Several such are signs of hidden classes.
+NEARLY_SAME = 0.75
 # A column is compared with so many beside it, which keeps the cost linear in the columns.
 N_NEIGHBOURS = 500
 # In deviations. Values further out would let a single row pass for an association.
@@ -69,7 +71,9 @@ def _associate_all(
     by_column = summed @ squares
     explains = (averaged @ by_column.T).T
 
-    restates = (explains >= SAME) & is_discrete[:, None]
+    is_near = (explains >= NEARLY_SAME) & is_discrete & ~np.eye(len(widths), dtype=bool)
+    is_near &= (is_near.sum(axis=0) == 1) & (is_near.sum(axis=1, keepdims=True) == 1)
+    restates = ((explains >= SAME) | is_near) & is_discrete[:, None]
     restates &= is_discrete | (n_values <= MAX_CATEGORIES)
     is_copy = (restates & restates.T) | ((restates | restates.T) & (n_values == n_values[:, None]))
     n_gaps = np.bincount(owners, np.isnan(values).sum(axis=1)) / widths
@@ -91,6 +95,11 @@ def _associate_all(
     is_related = p_values < level * np.sum(p_values[is_discrete] < level).clip(1)
     excess = np.maximum(closest - 2 * np.log(n_ties), total - freedom * factor)
     explained = is_related * np.maximum(excess, 0) / n_rows
+
+    # A coarser form of a category, such as a town's region, is needed only if it tells of others.
+    is_finer = restates & (originals < 0)[:, None] & (n_values[:, None] > n_values)
+    is_spare = is_finer.any(axis=0) & is_discrete & (explained == 0)
+    originals[is_spare] = is_finer.argmax(axis=0)[is_spare]
 
     is_number = ~is_discrete & (widths == 1)
     for column in np.flatnonzero(is_discrete & (explained > 0) & is_number.any()):

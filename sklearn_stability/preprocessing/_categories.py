@@ -9,13 +9,21 @@ from ..utils._typing import Array
 from ._association import N_NEIGHBOURS, RELATED_LEVEL
 
 
-def find_dummies(values: Array, flags: Array) -> list[list[int]]:
-    """Groups among the rows `flags` of `values`, which hold 0 and 1, that never have two 1s."""
-    if len(flags) < 2:
+def switch_of(values: Array, low: float, high: float) -> tuple[float, float] | None:
+    """The values for off and on, if a column has no others. On is 1 beside 0, or else the rarer."""
+    n_low, n_high = np.count_nonzero(values == low), np.count_nonzero(values == high)
+    if n_low + n_high < np.count_nonzero(values == values):
+        return None
+    return (low, high) if (low, high) == (0, 1) or n_high <= n_low else (high, low)
+
+
+def find_dummies(values: Array, switches: dict[int, tuple[float, float]]) -> list[list[int]]:
+    """Groups among those rows of `values` of which no two are ever on together."""
+    if len(flags := list(switches)) < 2:
         return []
-    ones = np.packbits([values[place] == 1 for place in flags], axis=1)
+    ones = np.array([values[place] == on for place, (_, on) in switches.items()])
+    counts, ones = np.count_nonzero(ones, axis=1), np.packbits(ones, axis=1)
     ones = np.pad(ones, ((0, 0), (0, -ones.shape[1] % 8))).view(np.uint64)
-    counts = np.array([np.count_nonzero(values[place] == 1) for place in flags])
     # Each group goes by its commonest flag. A rare one joins where that is least likely by chance.
     unions, sizes, surprises = ones.copy(), np.zeros(len(flags)), np.zeros(len(flags))
     groups: dict[int, list[int]] = {}
@@ -27,15 +35,15 @@ def find_dummies(values: Array, flags: Array) -> list[list[int]]:
         surprises[head] -= counts[flag] * np.log1p(-min(sizes[head] / n_known, 1 - 1e-9))
         unions[head] |= ones[flag]
         sizes[head] += counts[flag]
-        groups.setdefault(head, []).append(int(flags[flag]))
+        groups.setdefault(head, []).append(flags[flag])
     bar = -np.log(RELATED_LEVEL / len(flags) ** 2)
     return [sorted(group) for head, group in groups.items() if surprises[head] > bar]
 
 
-def codes_of_dummies(dummies: Array) -> Array:
-    """`dummies` has a row for each level. Two levels at once are a gap."""
-    is_set = dummies == 1
-    none = np.where((dummies == 0).all(axis=0), -1, np.nan)
+def codes_of_dummies(dummies: Array, switches: Array) -> Array:
+    """Both have a row for each level. Two levels at once are a gap."""
+    is_set = dummies == switches[:, 1:]
+    none = np.where((dummies == switches[:, :1]).all(axis=0), -1, np.nan)
     return np.where(is_set.sum(axis=0) == 1, is_set.argmax(axis=0), none)
 
 

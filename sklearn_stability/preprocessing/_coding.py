@@ -1,7 +1,7 @@
 """The encoder's policy: which columns are used, in which form, and with what weight."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,10 +16,11 @@ from ._categories import (
     count_codes,
     find_dummies,
     look_up_codes,
+    switch_of,
 )
 from ._columns import LARGEST, Columns, batches
 from ._gaps import GapModel, learn_gap_model
-from ._kinds import MIN_LEVEL_ROWS, common_levels
+from ._kinds import MAX_CATEGORIES, MIN_LEVEL_ROWS, common_levels
 from ._numbers import Scaling, differ, learn_scaling
 
 # Beyond this share of gaps, a column would be made mostly of guesses. 0.3 to 0.7 do as well.
@@ -39,8 +40,8 @@ class Coding(Record, kind="coding"):
     """What was learned of the columns, which go by their places. `owners` are those of the outputs.
 
     `numbers` are encoded by `scaling`. A category looks up its row of `points`. It is read by its
-    `levels`, or from `dummies`, of which the first stands for all. `supports` lists the values that
-    a column with few of them can take, under the place of its first output.
+    `levels`, or from `dummies`, of which the first stands for all and has their `switches`.
+    `supports` lists the values that a column with few of them can take, under its first output.
     """
 
     owners: Array
@@ -48,6 +49,7 @@ class Coding(Record, kind="coding"):
     scaling: Scaling
     levels: dict[int, list[str]]
     dummies: dict[int, list[int]]
+    switches: dict[int, Array]
     points: dict[int, Array]
     supports: dict[int, Array]
 
@@ -85,7 +87,7 @@ class Coding(Record, kind="coding"):
 def screen_columns(columns: Columns, named: Collection[int]) -> tuple[Array, Array]:
     """Each column's share of gaps, and why it is left out, if it is. Empty rows do not count."""
     is_known, reasons = columns.values == columns.values, np.full(len(columns.names), "", object)
-    reasons[~differ(*columns.ranges())] = "left out: constant"
+    reasons[~differ(*columns.ranges)] = "left out: constant"
     reasons[columns.places_of("identifier")] = "left out: an identifier or free text"
     reasons[columns.places_of("ignored")] = "left out: as you asked"
     has_values = is_known[reasons == ""].any(axis=0) | (reasons != "").all()
@@ -109,10 +111,12 @@ def learn_coding(
     `weighted` ones count in full.
     """
     values, is_used = columns.values, treatments == ""
-    dummies, levels = _read_dummies(columns, is_used, stated), _read_levels(columns, is_used)
+    levels = _read_levels(columns, is_used)
+    dummies, switches = _read_dummies(columns, is_used, stated)
+    with_levels = [place for place in levels | dummies if is_used[place]]
     counts = {
         place: count_codes(values[place], len(dummies.get(place) or levels[place]))
-        for place in [*levels, *dummies]
+        for place in with_levels
         if columns.kinds[place] != "ordered"
     }
     numbers = np.setdiff1d(np.flatnonzero(is_used), list(counts)).astype(int)
@@ -125,13 +129,20 @@ def learn_coding(
         widths = is_kept.astype(int)
         widths[list(points)] = [own.shape[1] for own in points.values()]
         owners, kept = np.arange(len(values)).repeat(widths), is_kept[numbers]
-        return Coding(owners, numbers[kept], scaling.of(kept), levels, dummies, points, {})
+        return Coding(
+            owners, numbers[kept], scaling.of(kept), levels, dummies, switches, points, {}
+        )
 
     rows = _sampled_rows(values, np.flatnonzero(is_used))
-    is_discrete = is_used & (n_values <= np.clip(len(rows) // MIN_LEVEL_ROWS, 2, FEW_VALUES))
-    # Hundreds of such columns, as of genes, add up to a smooth cloud that none of them can cut.
-    is_discrete &= is_discrete.sum() <= N_NEIGHBOURS
-    is_discrete[[*levels, *dummies]] = True
+
+    def has_at_most(count: int) -> Array:
+        has_few = is_used & (n_values <= np.clip(len(rows) // MIN_LEVEL_ROWS, 2, count))
+        # Hundreds of such columns, as of genes, add up to a smooth cloud that none of them can cut.
+        has_few &= has_few.sum() <= N_NEIGHBOURS
+        has_few[with_levels] = is_used[with_levels]
+        return has_few
+
+    is_discrete = has_at_most(FEW_VALUES)
     indicators = coded({place: as_indicators(own) for place, own in counts.items()}, is_used)
     explained, originals = np.ones(len(values)), np.full(len(values), -1)
     if is_discrete.any():
@@ -159,7 +170,7 @@ def learn_coding(
 
     coding = coded(points, is_used)
     sample = coding.encode(values[:, rows[:: len(rows) * len(coding.owners) // MAX_CELLS + 1]])
-    for place in np.flatnonzero(is_used & is_discrete).tolist():
+    for place in np.flatnonzero(has_at_most(MAX_CATEGORIES)).tolist():
         start = int(np.searchsorted(coding.owners, place))
         if place in points:
             coding.supports[start] = points[place][counts[place] > 0]
@@ -177,22 +188,24 @@ def _read_levels(columns: Columns, is_used: Array) -> dict[int, list[str]]:
         common, codes = common_levels(column), np.full(len(column.levels), -1)
         codes[common] = np.arange(len(common))
         levels[place] = [column.levels[at] for at in common]
-        columns.values[place] = column.lookup(codes)
+        columns[place] = replace(column, values=column.lookup(codes), levels=levels[place])
     return levels
 
 
 def _read_dummies(
     columns: Columns, is_used: Array, stated: Collection[int]
-) -> dict[int, list[int]]:
+) -> tuple[dict[int, list[int]], dict[int, Array]]:
     """The groups of dummies. The first of each gets the codes, and the others are no more used."""
-    values, (low, high) = columns.values, columns.ranges()
-    may_be = np.isin(columns.kinds, ["number", "boolean"]) & is_used & (low == 0) & (high == 1)
-    places = np.flatnonzero(may_be).tolist()
-    flags = [p for p in places if p not in stated and columns[p].holds_only_0_and_1()]
-    dummies = {group[0]: group for group in find_dummies(values, np.array(flags, dtype=int))}
+    values, (low, high) = columns.values, columns.ranges
+    first = values[:, 0]  # it rules out nearly all other columns at no cost
+    may_be = is_used & ~((low < first) & (first < high)) & (columns.kinds != "ordered")
+    places = [place for place in np.flatnonzero(may_be).tolist() if place not in stated]
+    flags = {p: switch for p in places if (switch := switch_of(values[p], low[p], high[p]))}
+    dummies = {group[0]: group for group in find_dummies(values, flags)}
+    switches = {head: np.array([flags[p] for p in group]) for head, group in dummies.items()}
     for head, group in dummies.items():
-        values[head], is_used[group[1:]] = codes_of_dummies(values[group]), False
-    return dummies
+        values[head], is_used[group[1:]] = codes_of_dummies(values[group], switches[head]), False
+    return dummies, switches
 
 
 def _sampled_rows(values: Array, places: Array) -> Array:
@@ -201,5 +214,7 @@ def _sampled_rows(values: Array, places: Array) -> Array:
     for batch in batches(len(places), values.shape[1]):
         has_values |= ~np.isnan(some := values[places[batch]]).all(axis=0)
         prints = 3 * prints + fingerprints(np.fmax(some, -LARGEST).T)
+        if len(prints) < len(places) and has_values.all() and np.diff(np.sort(prints)).all():
+            break  # the other columns of a wide table have no ties to settle
     rows = np.flatnonzero(has_values)
     return rows[np.argsort(prints[rows])][:: (len(rows) - 1) // N_SAMPLED + 1]

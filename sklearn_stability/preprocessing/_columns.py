@@ -59,11 +59,15 @@ class Column:
 
 @dataclass
 class Columns:
-    """Many of them. `values` has a row for each, and is never the caller's array."""
+    """Many of them. `values` has a row for each, and is never the caller's array.
+
+    `ranges` holds the least value of each column and the greatest, or NaN.
+    """
 
     names: list[Any]
     kinds: Array
     values: Array
+    ranges: Array
     levels: dict[int, list[str]]
 
     def __getitem__(self, place: int) -> Column:
@@ -72,14 +76,10 @@ class Columns:
 
     def __setitem__(self, place: int, column: Column) -> None:
         self.kinds[place], self.values[place] = column.kind, column.values
-        self.levels[place] = column.levels
+        self.levels[place], self.ranges[:, place] = column.levels, _ranges(column.values)
 
     def places_of(self, *kinds: str) -> list[int]:
         return [place for place, kind in enumerate(self.kinds.tolist()) if kind in kinds]
-
-    def ranges(self) -> tuple[Array, Array]:
-        """The least and the greatest value of each column, or NaN."""
-        return np.fmin.reduce(self.values, axis=1), np.fmax.reduce(self.values, axis=1)
 
 
 def batches(count: int, n_cells_each: int) -> list[slice]:
@@ -116,7 +116,7 @@ def stored_columns(
     Unless `in_utc`, dates with a time zone are read as the clock there showed them.
     """
     kinds = np.full(len(names), "number", dtype=object)
-    columns = Columns(names, kinds, np.empty(table.shape[::-1]), {})
+    columns = Columns(names, kinds, np.empty(table.shape[::-1]), np.empty((2, len(names))), {})
     for places, block in _blocks(table):
         if block is not None and block.dtype.kind in "biuf":
             kinds[places] = "boolean" if block.dtype == bool else "number"
@@ -126,10 +126,17 @@ def stored_columns(
         for place in places.tolist():
             columns[place] = _stored(names[place], table[:, place], in_utc)
     for batch in batches(*columns.values.shape):
-        columns.values[batch][np.abs(columns.values[batch]) > LARGEST] = np.nan
+        columns.ranges[:, batch] = _ranges(columns.values[batch])
+    for place in np.flatnonzero(np.any(np.abs(columns.ranges) > LARGEST, axis=0)):
+        columns.values[place, np.abs(columns.values[place]) > LARGEST] = np.nan
+        columns.ranges[:, place] = _ranges(columns.values[place])
     for place, codes in missing.items():
         columns[place] = _without(columns[place], list(map(as_level, codes)))
     return columns
+
+
+def _ranges(values: Array) -> tuple[Array, Array]:
+    return np.fmin.reduce(values, axis=-1), np.fmax.reduce(values, axis=-1)
 
 
 def _blocks(table: Table) -> list[tuple[Array, Array | None]]:

@@ -163,11 +163,11 @@ class TableEncoder(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
         must_be_read = (columns.kinds != kinds) | np.isin(used, list(coding.levels))
         for at in np.flatnonzero(must_be_read).tolist():
             values[used[at]] = read_as(columns[at], kinds[at], coding.levels.get(used[at], []))
-        own, (low, high) = np.searchsorted(used, coding.numbers), columns.ranges()
+        own, (low, high) = np.searchsorted(used, coding.numbers), columns.ranges
         is_beyond = (low[own] < coding.scaling.low) | (high[own] > coding.scaling.high)
         point_out_codes(columns, np.isin(used, coding.numbers[is_beyond]), FOR_CODES)
         for head, group in coding.dummies.items():
-            values[head] = codes_of_dummies(values[group])
+            values[head] = codes_of_dummies(values[group], coding.switches[head])
         return self._encode(values)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
@@ -256,6 +256,8 @@ class TableEncoder(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
     def _encode(self, values: Array) -> Array:
         encoded = self._coding.encode(values)
         is_gap = np.isnan(encoded)
+        if not is_gap.any():
+            return np.multiply(encoded, self._factors, out=encoded)
         if len(empty := np.flatnonzero(is_gap.all(axis=1))):
             warn(
                 f"These rows are empty in every column that is used: {listed(empty)} (counting "

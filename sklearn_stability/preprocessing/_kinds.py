@@ -31,12 +31,13 @@ NEARLY_ALL = 0.95
 MIN_LEVEL_ROWS = 10
 # The last word of a name such as "customer_id", "StoreID" or "zip code", or a first word "id".
 CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|code|key|zip|zipcode|postcode)$|^id[\W_])|[a-z]I[dD]$")
-# What surveys and instruments write for "no value": 9, 99, 98, 999.9, 88, 777, -1, -999 and so on.
+# What surveys and instruments write for "no value": 9, 99, 98, 999.9, 88, 777, -1, -999, the ends of
+# 16-bit integers, and so on.
 NINES = 10.0 ** np.arange(2, 10) - 1
 CODES = np.r_[
     np.add.outer(NINES, [0, -1, -2, -3, 0.9, 0.99]).flat, np.outer(NINES / 9, [6, 7, 8]).flat
 ]
-NO_VALUE = np.r_[CODES, -CODES, -1000, -10_000, 9, -9, -8, -7, -2, -1].round(2)
+NO_VALUE = np.r_[CODES, -CODES, -9:0, 8, 9, -1000, -10_000, -999.25, -32768, 32767, 65535].round(2)
 HOW_TO_CONVERT = (
     "convert the column first: with pandas.to_numeric once units and separators are removed, with "
     "pandas.to_datetime and a format, or with pandas.to_timedelta."
@@ -51,7 +52,7 @@ def read_kinds(columns: Columns, stated: Mapping[int, Any], *, is_frame: bool) -
     for place in columns.places_of("text", "category"):
         if place not in stated:
             columns[place] = _as_it_seems(columns[place])
-    low, high = columns.ranges()
+    low, high = columns.ranges
     may_count_rows = (high - low >= MAX_CATEGORIES) & (high - low < 2 * columns.values.shape[1])
     for place in np.flatnonzero((columns.kinds == "number") & (low % 1 == 0)).tolist():
         is_named = _is_code_name(columns.names[place])
@@ -96,7 +97,7 @@ def common_levels(column: Column) -> Array:
 
 def point_out_codes(columns: Columns, is_used: Array | bool, remedy: str) -> None:
     """Warn of values such as 99 or -999 that lie far outside the rest of their column."""
-    has_code = np.isin(columns.ranges(), NO_VALUE).any(axis=0)
+    has_code = np.isin(columns.ranges, NO_VALUE).any(axis=0)
     found = [
         f"{' and '.join(f'{code:.15g}' for code in codes)} in {columns.names[place]!r}"
         for place in np.flatnonzero(has_code & is_used & (columns.kinds == "number")).tolist()
@@ -111,14 +112,20 @@ def point_out_codes(columns: Columns, is_used: Array | bool, remedy: str) -> Non
 
 def _far_codes(values: Array) -> Array:
     distinct, counts = np.unique(values, return_counts=True)
-    is_code = np.isin(distinct, NO_VALUE) & ((counts > 1) | (np.abs(distinct) > 9))
-    rest, codes = distinct[~is_code], distinct[is_code]
-    if len(rest) < 2:
-        return codes[:0]
-    beyond = np.maximum(rest[0] - codes, codes - rest[-1])
-    # One digit is often a real value, so it must lie further out.
-    is_far = beyond >= np.maximum(np.ptp(rest) / np.where(np.abs(codes) > 9, 2, 1), 2)
-    return codes[is_far | ((codes < -9) & (rest[0] >= 0))]
+    # One digit is often a real value, so it must repeat and lie further out.
+    is_long = np.abs(distinct) > 9
+    is_code = np.isin(distinct, NO_VALUE) & (is_long | (counts > 1))
+    # The ends of a scale, such as -3 to 3, follow on from its other values.
+    runs = np.cumsum(np.diff(distinct, prepend=-np.inf) > 1)
+    is_code &= is_long | ~np.isin(runs, runs[~is_code])
+    rest = distinct[~is_code]
+    if not len(rest) or (len(rest) == 1 and not is_long[is_code].all()):
+        return distinct[:0]
+    beyond, step = np.maximum(rest[0] - distinct, distinct - rest[-1]), np.diff(rest).max(initial=1)
+    is_far = beyond >= np.maximum(np.ptp(rest) / np.where(is_long, 2, 1), 2)
+    is_far |= (counts >= MIN_LEVEL_ROWS / 2) & (beyond >= 3 * step)
+    is_far |= (distinct < 0) & (rest[0] >= 0) & (beyond >= 2)
+    return distinct[is_code & is_far]
 
 
 def _as_it_seems(column: Column) -> Column:
@@ -132,7 +139,7 @@ def _as_it_seems(column: Column) -> Column:
     shared = max(counts[common_levels(column)].sum(), counts[counts >= MIN_LEVEL_ROWS].sum())
     if shared < counts.sum() / 2 or (is_named and len(counts) > MAX_CATEGORIES):
         column = replace(column, kind="identifier")
-    if is_text and not is_named:
+    if (is_text or column.kind == "identifier") and not is_named:
         _point_out_figures(column)
     return column
 
@@ -239,15 +246,16 @@ def _point_out_figures(column: Column) -> None:
     """Bands, such as "18-25" beside "41+", are categories and no misread figures."""
     probes = column.levels[:: len(column.levels) // 500 + 1]
     figures = [text for text in probes if FIGURES.fullmatch(text[:60])]
-    are_bands = len(probes) <= MAX_CATEGORIES and any(map(BAND.search, figures))
-    if len(figures) > len(probes) / 2 and not are_bands:
-        unread = [text for text in column.levels if np.isnan(parse_text(text, "number"))]
+    n_bands = sum(map(bool, map(BAND.search, figures))) * (len(probes) <= MAX_CATEGORIES)
+    if len(figures) > len(probes) / 2 >= n_bands:
+        unread = [text for text in column.levels if np.isnan(parse_text(text, "number"))] or figures
         example = next(filter(FIGURES.fullmatch, (text[:60] for text in unread)), unread[0])
-        fate = "is left out" if column.kind == "identifier" else "counts as a category"
+        is_dropped = column.kind == "identifier"
         warn(
             f"Column {column.name!r} seems to hold numbers or dates as text, but values such as "
-            f"{example!r} cannot be read safely, so it {fate}. To use the figures, "
-            f"{HOW_TO_CONVERT} If they are only names, make the column categorical."
+            f"{example!r} cannot be read safely, so it "
+            f"{'is left out' if is_dropped else 'counts as a category'}. To use the figures, "
+            f"{HOW_TO_CONVERT}{'' if is_dropped else ' If they are names, make it categorical.'}"
         )
 
 

@@ -17,12 +17,13 @@ GAP_SIGNS = {"-", ".", "?"}
 # Text that is never read, but pointed out. Codes such as "0042", "C12" or "Store 7" are not.
 FIGURES = re.compile(
     r"""(?!0\d+$|[\[{])
-    ([^\W\d]{1,3}[^\w-] | [^\W\d]{1,6}\. | usd|eur|gbp|about)?\W*  # a currency, or a word of doubt
-    \d([\W\d]*[^\W\d]){0,20}[\W\d]*  # a figure with a unit
+    ([^\W\d]{1,3}[^\w-] | [^\W\d]{1,6}\. | usd|eur|gbp|chf|jpy|cny|inr|aud|cad|r[ps]|kr  # a currency
+    | about|approx|around|over|under|up\ to|\w+\ than)?\W*  # or a word of doubt
+    \d([\W\d]*[^\W\d]){0,30}[\W\d]*  # a figure with a unit
     | (?=.*\d).*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\W+\d.*""",
     re.IGNORECASE | re.VERBOSE,
 )
-BAND = re.compile(r"\d\s*(-|\N{EN DASH}|to)\s*\W?\d+[^-\d]*$|\d\+$")
+BAND = re.compile(r"\d\s*(-|\N{EN DASH}|to)\s*\W?\d+[^-\d]*$|\d\+$|^(<|>|under|over)", re.I)
 # Python would read "1.250" as a fraction, although it may well be 1,250.
 THOUSANDS = re.compile(r"-?([1-9]\d{0,2}(\.\d{3})*|0)")
 

@@ -120,6 +120,7 @@ def _gather_codings(state: State) -> None:
         },
         "levels": {place: c["levels"] for place, c in used.items() if c["levels"]},
         "dummies": {},
+        "switches": {},
         "points": points,
         "supports": {},
     }
