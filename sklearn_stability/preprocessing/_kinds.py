@@ -31,8 +31,8 @@ NEARLY_ALL = 0.95
 MIN_LEVEL_ROWS = 10
 # The last word of a name such as "customer_id", "StoreID" or "zip code", or a first word "id".
 CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|code|key|zip|zipcode|postcode)$|^id[\W_])|[a-z]I[dD]$")
-# What surveys and instruments write for "no value": 9, 99, 98, 999.9, 88, 777, -1, -999, the ends of
-# 16-bit integers, and so on.
+# What surveys and instruments write for "no value": 9, 99, 98, 999.9, 88, 777, -1, -999, the ends
+# of 16-bit integers, and so on.
 NINES = 10.0 ** np.arange(2, 10) - 1
 CODES = np.r_[
     np.add.outer(NINES, [0, -1, -2, -3, 0.9, 0.99]).flat, np.outer(NINES / 9, [6, 7, 8]).flat
@@ -122,7 +122,7 @@ def _far_codes(values: Array) -> Array:
     if not len(rest) or (len(rest) == 1 and not is_long[is_code].all()):
         return distinct[:0]
     beyond, step = np.maximum(rest[0] - distinct, distinct - rest[-1]), np.diff(rest).max(initial=1)
-    is_far = beyond >= np.maximum(np.ptp(rest) / np.where(is_long, 2, 1), 2)
+    is_far = beyond >= np.maximum(np.ptp(rest) / np.where(is_long, 2, 1), 3)
     is_far |= (counts >= MIN_LEVEL_ROWS / 2) & (beyond >= 3 * step)
     is_far |= (distinct < 0) & (rest[0] >= 0) & (beyond >= 2)
     return distinct[is_code & is_far]

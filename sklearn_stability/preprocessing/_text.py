@@ -17,9 +17,10 @@ GAP_SIGNS = {"-", ".", "?"}
 # Text that is never read, but pointed out. Codes such as "0042", "C12" or "Store 7" are not.
 FIGURES = re.compile(
     r"""(?!0\d+$|[\[{])
-    ([^\W\d]{1,3}[^\w-] | [^\W\d]{1,6}\. | usd|eur|gbp|chf|jpy|cny|inr|aud|cad|r[ps]|kr  # a currency
+    ([^\W\d]{1,3}[^\w-] | [^\W\d]{1,6}\. | usd|eur|gbp|chf|jpy|cny|inr|aud|cad|r[ps]|kr  # money
     | about|approx|around|over|under|up\ to|\w+\ than)?\W*  # or a word of doubt
     \d([\W\d]*[^\W\d]){0,30}[\W\d]*  # a figure with a unit
+    | [qh]\d\W+\d{2,4}  # a quarter or half of a year
     | (?=.*\d).*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\W+\d.*""",
     re.IGNORECASE | re.VERBOSE,
 )

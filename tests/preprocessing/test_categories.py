@@ -75,11 +75,13 @@ def test_declared_levels_and_results_of_tests_are_no_gaps(values, gaps):
         pd.get_dummies,
         lambda frame: pd.get_dummies(frame, drop_first=True, dtype=float),
         lambda frame: pd.get_dummies(frame, dtype=int).sample(frac=1, axis=1, random_state=0),
+        lambda frame: pd.get_dummies(frame, dtype=int).replace({1: "yes", 0: "no"}),
+        lambda frame: pd.get_dummies(frame, dtype=float).transform(lambda x: x / x.std() - 1),
         lambda frame: pd.get_dummies(frame).assign(region=frame["region"]),
         lambda frame: frame.assign(again=frame["region"].str[::-1]),
         lambda frame: frame.assign(number=frame["region"].factorize()[0]),
     ],
-    ids=["dummies", "one dropped", "shuffled", "both", "renamed", "numbered"],
+    ids=["dummies", "one dropped", "shuffled", "as text", "scaled", "both", "renamed", "numbered"],
 )
 def test_a_category_counts_once_in_any_form(recast):
     expected, frame = TableEncoder().fit_transform(groups()), recast(groups())
@@ -103,9 +105,19 @@ def test_dummies_keep_their_names_and_a_copy_names_its_original():
         lambda rng: {"size": pd.Categorical(rng.choice(list("sml"), N), list("sml"), ordered=True)},
         lambda rng: pd.get_dummies(pd.DataFrame({c: long_tailed(rng, N) for c in "ab"})),
         lambda rng: {"a": (a := rng.random(N) < 0.5), "typed again": a ^ (np.arange(N) < 3)},
+        lambda rng: {"a": (a := rng.random(N) < 0.5), "asked again": a ^ (np.arange(N) < 15)},
         lambda rng: {"town": (town := rng.choice(list("abcdef"), N)), "is_north": town < "d"},
     ],
-    ids=["text", "flags", "three numbers", "ordered", "dummies", "near copy", "nested"],
+    ids=[
+        "text",
+        "flags",
+        "three numbers",
+        "ordered",
+        "dummies",
+        "near copy",
+        "loose copy",
+        "nested",
+    ],
 )
 def test_unrelated_categories_cut_no_clusters(draw):
     frame = groups()[list("xyz")].assign(**draw(np.random.default_rng(1)))

@@ -22,7 +22,20 @@ def beside_plain(values):
 
 @pytest.mark.parametrize(
     "form",
-    ["4.{} €", "{}:12", "{} mg/dL", "R$ {}", "${}", "{}%", "1,{}", "1_{}", "<{}", "EUR{}", "{}円"],
+    [
+        "4.{} €",
+        "{}:12",
+        "{} mg/dL",
+        "R$ {}",
+        "${}",
+        "{}%",
+        "1,{}",
+        "1_{}",
+        "<{}",
+        "EUR{}",
+        "{}円",
+        "Q3 1{}",
+    ],
 )
 def test_other_figures_are_named_with_a_value_and_a_remedy(form):
     texts = list(map(form.format, AMOUNTS))
@@ -68,10 +81,13 @@ def test_a_code_that_first_comes_in_new_rows_is_pointed_out():
         encoder.transform(beside_plain(np.r_[99, RATINGS[1:]]))
 
 
-def test_a_value_that_only_looks_like_a_code_draws_no_word():
-    assert (
-        TableEncoder().fit(beside_plain(np.r_[99, 99, AMOUNTS[2:] // 4])).columns_["gaps"][0] == 0
-    )
+@pytest.mark.parametrize(
+    "values",
+    [np.r_[99, 99, AMOUNTS[2:] // 4], np.resize([4, 5, 6, 8], N), RATINGS - 3, RATINGS + 4],
+    ids=["among others", "cylinders", "from -2 to 2", "up to 9"],
+)
+def test_a_value_that_only_looks_like_a_code_draws_no_word(values):
+    assert TableEncoder().fit(beside_plain(values)).columns_["gaps"][0] == 0
 
 
 def test_missing_values_may_be_text_or_dates_and_hold_for_their_column_alone():
