@@ -46,10 +46,10 @@ def describe_clusters(
     ----------
     X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_columns)
         The table in your own units. It need not be the one that was clustered. Columns are read
-        as :class:`TableEncoder` reads them, and identifiers and free text are left out. A sparse
-        table, or one of 20 or more columns with mostly zeros, is taken for counts if it has no
-        negative values. It gets markers: the columns that take a larger share of a cluster's
-        counts than of the others'.
+        as :class:`TableEncoder` reads them, and identifiers and free text are left out. A table
+        without negative values is taken for counts if it is sparse, has 20 or more columns of
+        mostly zeros, or has 100 or more of whole numbers that are no ratings. It gets markers:
+        the columns that take a larger share of a cluster's counts than of the others'.
     labels : array-like of shape (n_samples,)
         The clusters, with names of any kind. Rows of noise (-1, -2, -3 or missing) are left out.
     feature_names : array-like of shape (n_columns,), default=None

@@ -13,7 +13,7 @@ from ..preprocessing._kinds import MAX_CATEGORIES, NEARLY_ALL, point_out_codes, 
 from ..utils._labels import aligned
 from ..utils._typing import Array, Table
 from ._phrases import is_flag, trait_name
-from ._traits import MIN_ROWS_TO_DOUBT, Trait, Traits
+from ._traits import MIN_PRESENT, MIN_ROWS_TO_DOUBT, Trait, Traits
 
 FIELDS: dict[str, Any] = {"outcome": object, "estimate": float, "low": float, "high": float}
 FIELDS |= {"p_value": float, "count": int}
@@ -40,7 +40,7 @@ def read_outcomes(outcomes: Any, X: Table, traits: Traits) -> list[Column]:
                 f"The outcome {column.name!r} has no mean or share to compare. It must hold "
                 f"numbers, durations, or a category with at most {MAX_CATEGORIES} values."
             )
-        if twins := _same_columns(column, traits):
+        if twins := _same_columns(column, traits) or list(_with_same_level(column, traits)):
             raise ValueError(
                 f"The outcome {column.name!r} is also in X, as the column {twins[0]!r}. Clusters "
                 "always differ in the columns that made them, so a test would mean nothing. If "
@@ -54,6 +54,8 @@ def compare_outcomes(
 ) -> dict[str, Array]:
     """A row for each outcome and cluster, which is tested against its opponent or the rest."""
     rows, tests = [], []
+    if opponents is None:  # -1 stands for the rest
+        opponents = np.array([1, 0] if len(labels) == 2 else [-1] * len(labels))
     for number, (name, trait) in enumerate(
         t for column in outcomes for t in outcome_traits(column)
     ):
@@ -61,13 +63,7 @@ def compare_outcomes(
         is_known, is_share = (values == values) & (codes >= 0), trait.level >= 0
         values, groups = values[is_known], codes[is_known]
         for cluster, label in enumerate(labels):
-            other = (
-                opponents[cluster]
-                if opponents is not None
-                else 1 - cluster
-                if len(labels) == 2
-                else -1
-            )
+            other = opponents[cluster]
             inside = values[groups == cluster]
             outside = values[groups != cluster if other < 0 else groups == other]
             p_value = np.nan if other == cluster else _p_value(inside, outside, is_share)
@@ -169,3 +165,26 @@ def _rank_alike(values: Array, ordered: Array) -> bool:
     if len(values) < MIN_ROWS_TO_DOUBT:
         return bool(rises.any() and np.array_equal(values, ordered))
     return bool(abs(steps[rises].sum()) > NEARLY_ALL * np.sum(rises | (steps != 0)))
+
+
+def _with_same_level(outcome: Column, traits: Traits) -> Iterator[Any]:
+    """The columns of X in which one value marks the same rows as one of the outcome's.
+
+    So a category is known under other names, and as dummies.
+    """
+    known, levels = np.flatnonzero(outcome.values == outcome.values), np.unique(outcome.present)
+    for level in levels if len(levels) <= MAX_CATEGORIES else []:
+        sides = [known[(outcome.values[known] == level) == has_it] for has_it in (True, False)]
+        probes = (traits.at_rows(side[:: len(side) // N_PROBES + 1]) for side in sides)
+        suspects = traits.variables[_marks_inside(*probes)]
+        traits.prepare(suspects)
+        for column in map(traits.column, suspects):
+            if _marks_inside(*(column.values[None, side] for side in sides))[0]:
+                yield column.name
+
+
+def _marks_inside(inside: Array, outside: Array) -> Array:
+    """Whether each column has one value in all the rows inside, and in none of those outside."""
+    low, high = (end.reduce(inside, axis=1, initial=np.nan) for end in (np.fmin, np.fmax))
+    n_known = np.minimum(*(np.sum(side == side, axis=1) for side in (inside, outside)))
+    return (n_known >= MIN_PRESENT) & (low == high) & np.all(outside != low[:, None], axis=1)

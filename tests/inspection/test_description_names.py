@@ -128,3 +128,26 @@ def test_a_rare_level_among_hundreds_defines_its_cluster():
 def test_dates_are_given_as_their_own_clock_showed_them():
     days = pd.Timestamp("2024-03-01", tz="Pacific/Auckland") + pd.to_timedelta(Y, "D")
     assert describe_clusters(pd.DataFrame({"day": days}), Y).features["inside"][0] == "2024-03-01"
+
+
+@pytest.mark.parametrize("held", [np.asarray, sparse.csr_matrix])
+def test_deep_counts_without_zeros_allow_for_the_totals(held):
+    rng, is_marker = np.random.default_rng(0), Y[:, None] == np.arange(150) // 2
+    rates = rng.uniform(10, 90, 150) * np.where(is_marker, 3, 1) * np.array([[1], [1], [4]])[Y]
+    description = describe_clusters(held(rng.poisson(rates)), Y)
+    for cluster in range(3):
+        assert set(traits_of(description, cluster)) == {f"x{2 * cluster}", f"x{2 * cluster + 1}"}
+
+
+def test_many_ratings_are_no_counts():
+    ratings = np.random.default_rng(0).integers(2, 6, (300, 150))
+    ratings[Y == 0, 7] = 1
+    features = describe_clusters(ratings, Y).features
+    assert (features["feature"][0], features["effect"][0]) == ("x7", -1)
+
+
+def test_a_word_that_every_text_has_is_no_marker_of_short_texts():
+    chances = np.c_[np.ones(3), np.eye(3).repeat(20, axis=1) * [[0.2], [0.2], [0.9]]]
+    has_word = np.random.default_rng(0).random((300, 61)) < chances[Y]
+    description = describe_clusters(sparse.csr_matrix(has_word, dtype=int), Y, n_features=61)
+    assert set(description.features["feature"]) == {f"x{n}" for n in range(1, 61)}

@@ -169,3 +169,23 @@ def test_intervals_cover_and_tests_hold_their_level(kind):
     )
     assert 0.925 < coverage < 0.98
     assert false_alarms <= 3 / 20
+
+
+TOWNS = pd.Series(np.random.default_rng(1).choice(list("abcd"), 90), name="town")
+
+
+@pytest.mark.parametrize("recast", [pd.DataFrame, pd.get_dummies], ids=["column", "dummies"])
+@pytest.mark.parametrize(
+    "outcome",
+    [TOWNS.map(dict(zip("abcd", "xwzy", strict=True))), TOWNS.map("cadb".index), TOWNS == "b"],
+    ids=["renamed", "numbered", "one level"],
+)
+def test_a_category_of_x_is_refused_in_any_form(outcome, recast):
+    with pytest.raises(ValueError, match="also in X, as the column 'town"):
+        describe_clusters(X.join(recast(TOWNS.to_frame())), Y, outcomes={"other": outcome})
+
+
+def test_a_flag_that_nearly_always_goes_with_a_level_is_tested():
+    outcome = (TOWNS == "b") ^ (np.arange(90) == 0)
+    found = describe_clusters(X.join(TOWNS), Y, outcomes={"other": outcome}).outcomes
+    assert found["count"].tolist() == [30] * 3
