@@ -1,11 +1,13 @@
-"""Marker genes from `describe_clusters`, and from scanpy's Wilcoxon test."""
+"""The cost of `describe_clusters` on wide and long tables, and its markers beside scanpy's."""
 
 import warnings
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import scanpy
 from scipy import sparse
+from sklearn.preprocessing import StandardScaler
 
 from sklearn_stability import describe_clusters
 
@@ -40,7 +42,18 @@ def with_description(X: sparse.csr_matrix, y: np.ndarray) -> np.ndarray:
     return description.features["feature"].reshape(-1, N_MARKERS)
 
 
-def main() -> None:
+def table_cost(n_rows: int, n_columns: int, n_outcomes: int) -> None:
+    rng, y = np.random.default_rng(0), np.arange(n_rows) % 6
+    X = rng.normal(size=(n_rows, n_columns))
+    X[:, :15] += rng.normal(size=(6, 15))[y]
+    outcomes = rng.normal(size=(n_rows, n_outcomes)) if n_outcomes else None
+    for form, table in (("an array", X), ("a frame", pd.DataFrame(X).add_prefix("x"))):
+        ours = partial(describe_clusters, table, y, outcomes=outcomes)
+        case = f"Describing {n_rows:,} x {n_columns:,} numbers in {form}, {n_outcomes} outcomes"
+        report(case, *race(ours, partial(StandardScaler().fit_transform, table)), "StandardScaler")
+
+
+def markers() -> None:
     X, y = cells(50_000, 20_000, 30)
     with_scanpy(X[:2000, :100], y[:2000] % 2)  # compiles its kernels
     ours, peer = race(partial(with_description, X, y), partial(with_scanpy, X, y), repeats=1)
@@ -54,4 +67,6 @@ def main() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main()
+    table_cost(1000, 20_000, n_outcomes=0)
+    table_cost(200_000, 15, n_outcomes=3)
+    markers()

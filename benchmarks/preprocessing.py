@@ -1,4 +1,4 @@
-"""The cost of `TableEncoder` and `SelectCorrelated`, and the encoder's clusters beside skrub's."""
+"""The cost of `TableEncoder` and `SelectCorrelated`, and the clusters after other encoders."""
 
 import warnings
 from collections import Counter
@@ -81,6 +81,21 @@ def encoding_cost() -> None:
         report(case, *race(*methods), "a ColumnTransformer")
 
 
+def wide_cost() -> None:
+    X = np.random.default_rng(0).normal(size=(1000, 20_000))
+    for form, table in (("an array", X), ("a frame", pd.DataFrame(X).add_prefix("x"))):
+        methods = (partial(make().fit_transform, table) for make in (TableEncoder, StandardScaler))
+        report(f"Encoding 1,000 x 20,000 numbers in {form}", *race(*methods), "StandardScaler")
+
+
+def category_cost() -> None:
+    """Linear growth gives a ratio of 10, and quadratic growth one of 100."""
+    values = np.random.default_rng(0).choice(list("abcde"), (1000, 2000))
+    frame = pd.DataFrame(values).add_prefix("x")
+    methods = (partial(TableEncoder().fit_transform, frame.iloc[:, :n]) for n in (200, 2000))
+    report("Encoding 200 categories of 1,000 rows", *race(*methods), "ten times as many")
+
+
 def screening_cost() -> None:
     rng = np.random.default_rng(0)
     X = rng.normal(size=(500, 50_000))
@@ -130,6 +145,8 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     np.random.seed(0)  # noqa: NPY002, as skrub's encoder of free text draws from it
     encoding_cost()
+    wide_cost()
+    category_cost()
     screening_cost()
     accuracy(FRAMES)
     accuracy(MORE_FRAMES)

@@ -19,6 +19,7 @@ BENCHMARKS = [
     "one_fit_accuracy",
     "preprocessing",
     "description",
+    "outcome_errors",
     "replication",
     "calibration",
     "choosing_k",
