@@ -65,7 +65,7 @@ def _with_mistakes(rng: np.random.Generator) -> Labelled:
     return X, np.where(rng.random(len(y)) < 0.2, rng.permutation(y), y)
 
 
-# These barely dip, so they need only be noticed. Each gives a table, and the labels that are tested.
+# These barely dip, so they need only be noticed. Each gives a table and the labels to test.
 CLOSE_CLUSTERS: dict[str, Kind] = {
     "3 deviations apart, 400 x 10": lambda rng: _by_kmeans(normal_clusters(rng, [200] * 2, 10, 3)),
     "2.5 apart, 3,000 x 5": lambda rng: _by_kmeans(normal_clusters(rng, [1500] * 2, 5, 2.5)),

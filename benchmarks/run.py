@@ -7,6 +7,7 @@ from pathlib import Path
 BENCHMARKS = [
     "sweep_speed",
     "search_speed",
+    "mclust",
     "assessment_speed",
     "selector_speed",
     "selector_scale",

@@ -45,8 +45,10 @@ def sweep(tables: list[Any], peer: str = "KMeans", ends: list[int] | None = None
     return list(map(best_k, tables, ends or [0] * len(tables)))
 
 
-def choose(tables: list[Any], estimator: Any = None, kind: type = StabilityKSelector) -> list[int]:
-    return [kind(estimator, random_state=0).fit(X).n_clusters_ for X in tables]
+def choose(
+    tables: list[Any], estimator: Any = None, kind: type = StabilityKSelector, **params: Any
+) -> list[int]:
+    return [kind(estimator, random_state=0, **params).fit(X).n_clusters_ for X in tables]
 
 
 def tfidf(rng: np.random.Generator, n_documents: int, n_words: int, n_topics: int) -> Any:
@@ -78,6 +80,10 @@ def on_tables(tables: list[Any], true_k: list[int]) -> None:
     for ours, peer in itertools.product(names[:2], names[2:]):
         note = f"peak {peaks[ours]:,.0f} MB against {peaks[peer]:,.0f} MB"
         report(f"{ours}, {len(tables)} tables", timings[ours], timings[peer], peer, note)
+    narrow = [X for X in tables if X.shape[1] <= 50]
+    against_sweep(f"Around GaussianMixture, {len(narrow)} tables", narrow, "GaussianMixture")
+    two, one = race(*(partial(choose, tables, kind=StabilitySearch, n_jobs=n) for n in (2, 1)))
+    report("StabilitySearch(n_jobs=2)", two, one, "n_jobs=1")
 
 
 def main(folder: str | None = None) -> None:

@@ -25,7 +25,7 @@ LAYERS = [
 ]
 # Only these may define an estimator or import one. The rest of their folders are array functions.
 ESTIMATOR_MODULES = {
-    "cluster": {"_bregman", "_kernel_kmeans", "_leiden", "_clustering", "_convergence"},
+    "cluster": {"_bregman", "_kernel_kmeans", "_leiden", "_mixture", "_clustering", "_convergence"},
     "resampling/limit": {"_limit", "_mixtures"},
 }
 
