@@ -1,12 +1,15 @@
-"""The Axes that the displays draw on, and text that is safe to put there."""
+"""The Axes that the displays draw on, their colours and their titles."""
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+
+from ._names import as_text, inches
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,6 +20,8 @@ Style: TypeAlias = dict[str, Any]
 
 # These differ in lightness as well as in hue, so that they survive greyscale.
 DARK, MID, LIGHT, ACCENT = "#0b3c6f", "#6b7785", "#d5dde6", "#f0a030"
+# Small text of this many characters fits over a panel a third of a page wide.
+NOTE_WIDTH = 56
 
 
 def require_pyplot() -> ModuleType:
@@ -55,6 +60,20 @@ def shades() -> Colormap:
     from matplotlib.colors import LinearSegmentedColormap
 
     return LinearSegmentedColormap.from_list("stability", ["white", "#7fa6cf", DARK])
+
+
+def set_caption(ax: Axes, title: str, note: str, name: str | None = None) -> None:
+    """Put the title over the Axes, with `name` above it and the note in small text below it."""
+    is_wide = inches(ax)[0] > 4.5
+    lines = textwrap.wrap(" ".join(note.split()), NOTE_WIDTH + 24 * is_wide)
+    heading = title if name is None else f"{name}\n{title}"
+    if lines:
+        text = as_text("\n".join(lines))
+        place: Style = {"xycoords": "axes fraction", "textcoords": "offset points"}
+        label = ax.annotate(text, (0.5, 1), (0, 4), **place, ha="center", va="bottom", size="small")
+        ax.set_title(as_text(heading), pad=9 + 1.25 * len(lines) * float(label.get_fontsize()))
+    else:
+        ax.set_title(as_text(heading))
 
 
 def write_across(ax: Axes, text: str, height: float = 0.2) -> None:

@@ -13,9 +13,8 @@ from ..significance._assessment_result import ClusterAssessment
 from ..utils._labels import encode_clusters
 from ..utils._storage import Stored
 from ..utils._typing import Array, Estimator, Table
-from ._axes import ACCENT, DARK, LIGHT, MID, one_panel, require_pyplot
-from ._captions import caption_of, finding_of, set_caption
-from ._estimators import CHOOSERS, find_fitted
+from ._axes import ACCENT, DARK, LIGHT, MID, one_panel, require_pyplot, set_caption
+from ._fitted import CHOOSERS, find_fitted, finding_of, title_of
 from ._names import LINE, as_text, check_names, inches, shortened, turn_for, turned
 
 if TYPE_CHECKING:
@@ -130,16 +129,14 @@ class ClusterStabilityDisplay(Stored):
                 estimator, display_labels=display_labels, threshold=threshold, ax=ax
             )
         chooser = find_fitted(estimator, *CHOOSERS)
-        finding, reason = caption_of(chooser)
-        if chooser.n_clusters_ == 1:
-            reason = "One cluster is always stable."
+        remark = " One cluster is always stable." * (chooser.n_clusters_ == 1)
         names = list(map(str, cluster_names(chooser))) if display_labels is None else display_labels
         return cls(
             cluster_stability=chooser.cluster_stability_,
             sample_stability=chooser.sample_stability_,
             labels=encode_clusters(chooser.labels_),
             display_labels=names,
-            note=f"{finding}. {reason}",
+            note=f"{title_of(chooser)}.{remark}",
         ).plot(ax, threshold=threshold)
 
     @classmethod
@@ -153,7 +150,7 @@ class ClusterStabilityDisplay(Stored):
     ) -> ClusterStabilityDisplay:
         """Draw the clusters that :func:`assess_clustering` judged, under their own names.
 
-        "A ≈ B" means that no valley parts A from B, its nearest cluster.
+        "A ≈ B" means that no deep valley parts A from B, its nearest cluster.
 
         Parameters
         ----------
@@ -176,7 +173,7 @@ class ClusterStabilityDisplay(Stored):
         names = check_names(own if display_labels is None else display_labels, len(own))
         nearest = [names[own.index(label)] for label in clusters["nearest"]]
         if not clusters["is_separated"].all():
-            note += " The sign ≈ names a neighbour with no valley in between."
+            note += " The sign ≈ names a neighbour with no deep valley in between."
         return cls(
             cluster_stability=clusters["stability"],
             sample_stability=assessment.sample_stability,

@@ -16,9 +16,8 @@ from ..utils._labels import encode_clusters, named_columns
 from ..utils._storage import Stored
 from ..utils._typing import Array, Estimator, Table
 from ._annotations import as_bars, draw_bars, room_for
-from ._axes import ACCENT, one_panel, require_pyplot, shades, write_across
-from ._captions import caption_of, set_caption
-from ._estimators import CHOOSERS, find_fitted
+from ._axes import ACCENT, one_panel, require_pyplot, set_caption, shades, write_across
+from ._fitted import CHOOSERS, find_fitted, title_of
 from ._names import LETTER, LINE, as_text, check_names, inches, shortened, width_of
 
 if TYPE_CHECKING:
@@ -152,10 +151,10 @@ default=None
         chooser = find_fitted(estimator, *CHOOSERS)
         k = chooser.n_clusters_ if k is None else k
         (rows, fits), names = resampled_labels(chooser, k), cluster_names(chooser)
-        labels, (title, note) = encode_clusters(chooser.labels_), caption_of(chooser)
+        labels, title, note = encode_clusters(chooser.labels_), title_of(chooser), ""
         if k != chooser.n_clusters_:
             labels, names = chooser.labels_at(k), np.arange(k)
-            title, note = f"Another level: k = {k}", f"{title}. {note}"
+            title, note = f"Another level: k = {k}", title
         if annotations is not None:
             columns = named_columns(annotations, "annotations", len(labels))
             annotations = {

@@ -9,10 +9,19 @@ import numpy as np
 
 from ..utils._storage import Stored
 from ..utils._typing import Array, Estimator, Table
-from ._axes import ACCENT, DARK, LIGHT, MID, Panels, Style, require_pyplot, two_panels, write_across
-from ._captions import note_for, set_caption, title_for
-from ._estimators import CHOOSERS, find_fitted
-from ._legends import legend_above, strip_legend
+from ._axes import (
+    ACCENT,
+    DARK,
+    LIGHT,
+    MID,
+    Panels,
+    Style,
+    require_pyplot,
+    set_caption,
+    two_panels,
+    write_across,
+)
+from ._fitted import CHOOSERS, find_fitted, title_for
 from ._names import as_text, inches
 from ._positions import MAX_TICKS, Positions, place_candidates
 
@@ -45,10 +54,8 @@ class StabilityCurveDisplay(Stored):
         Its `structure_`.
     levels : sequence of int, default=()
         A selector's `levels_`.
-    rule : str or callable, default="graded"
-        A selector's `rule`. It is not read, since `results` says what the rule chose.
     reason : str, default=""
-        Its `reason_`, as plain text.
+        Plain text to put under the title, such as its `reason_`.
 
     Attributes
     ----------
@@ -100,14 +107,12 @@ class StabilityCurveDisplay(Stored):
         verdict: str,
         structure: str | None = None,
         levels: Sequence[int] = (),
-        rule: object = "graded",
         reason: str = "",
     ) -> None:
         self.results = results
         self.verdict = verdict
         self.structure = structure
         self.levels = levels
-        self.rule = rule
         self.reason = reason
 
     @classmethod
@@ -148,8 +153,6 @@ class StabilityCurveDisplay(Stored):
             verdict=chooser.verdict_,
             structure=chooser.structure_,
             levels=getattr(chooser, "levels_", ()),
-            rule=getattr(chooser, "rule", "graded"),
-            reason=chooser.reason_,
         ).plot(ax, param_name=param_name, name=name)
 
     def plot(
@@ -177,12 +180,9 @@ class StabilityCurveDisplay(Stored):
         self.axes_ = upper, lower = two_panels(ax, (width, 6), stacked=True)
         self.ax_, self.figure_ = upper, upper.figure
         self.valley_ax_ = middle = _cover_upper_half(lower)
-        title = title_for(table, self.verdict, self.structure)
-        set_caption(upper, title, note_for(table, self.verdict, self.reason), name)
+        set_caption(upper, title_for(table, self.verdict, self.structure), self.reason, name)
 
-        # A search, or a selector stored by an earlier release, lacks some columns.
         is_cut = table["k" if "k" in table else "n_clusters"] > 1
-        table.setdefault("separated", np.zeros(len(is_cut), dtype=bool))
         for column in "score", "valley_z":
             table[column] = np.where(is_cut, table.get(column, np.nan), np.nan)
         self._mark_choice(table, at)
@@ -193,8 +193,8 @@ class StabilityCurveDisplay(Stored):
             at.mark(panel)
         upper.tick_params(labelbottom=not at.slots)
         lower.set_xlabel(as_text(at.label))
-        legend_above(upper)
-        legend_above(middle)
+        _legend_above(upper)
+        _legend_above(middle)
         return self
 
     def _mark_choice(self, table: dict[str, Array], at: Positions) -> None:
@@ -223,7 +223,7 @@ class StabilityCurveDisplay(Stored):
     def _draw_scores(self, table: dict[str, Array], at: Positions) -> None:
         ax, scores = self.ax_, table["score"]
         self.score_ = _draw_lines(ax, at, scores, table["separated"])
-        ax.set_ylabel("Score" if "score" in self.results else "Evidence")
+        ax.set_ylabel("Score")
         if 1 < len(at.lines) <= len(STYLES):
             for line, name in zip(self.score_, at.lines, strict=True):
                 line.set_label(as_text(name))
@@ -244,8 +244,7 @@ class StabilityCurveDisplay(Stored):
         failed = at.x[~is_fitted]
         if len(failed):
             ax.plot(failed, np.zeros(len(failed)), "kx", clip_on=False, label="Not fitted")
-        if "score" in self.results:
-            ax.set_ylim(0, (1.1 if at.is_count else 1.2) * np.nan_to_num(scores).max() or 1)
+        ax.set_ylim(0, (1.1 if at.is_count else 1.2) * np.nan_to_num(scores).max() or 1)
         if self.verdict == "no_clusters":
             for line in self.score_:
                 line.set_alpha(0.35)
@@ -259,11 +258,6 @@ class StabilityCurveDisplay(Stored):
         self.evidence_: ErrorbarContainer | None = None
         if "k" in table:
             k, y, error = (table[name][table["k"] > 1] for name in ("k", "evidence", "evidence_se"))
-            if "score" not in self.results:  # then the evidence did the ranking
-                self.evidence_ = self.ax_.errorbar(
-                    k, y, error, fmt="o-", color=DARK, elinewidth=0.8
-                )
-                return
             style: Style = {"color": MID, "alpha": 0.45, "lw": 0.7, "zorder": 1}
             self.evidence_ = ax.errorbar(k, y, error, label="Evidence" * (len(z) > 1), **style)
         if np.isnan(z).all():
@@ -287,7 +281,7 @@ class StabilityCurveDisplay(Stored):
             (self.worst_cluster_,) = ax.plot(
                 at.x, worst, "s--", lw=1, color=MID, ms=0.8 * size, label="Worst cluster"
             )
-            room -= strip_legend(ax, SPLIT)
+            room -= _strip_legend(ax, SPLIT)
         else:
             self.instability_ = ax.errorbar(*curve, fmt="none", color=DARK, lw=1)
             _draw_lines(ax, at, table["instability"], table["separated"])
@@ -325,3 +319,40 @@ def _cover_upper_half(ax: Axes) -> Axes:
     panel.set_label("valleys")
     panel.tick_params(labelbottom=False)
     return panel
+
+
+def _strip_legend(ax: Axes, top: float = 1) -> float:
+    """Draw the legend below `top` in as few rows as fit. Return its share of the panel's height."""
+    handles, labels = ax.get_legend_handles_labels()
+    if not handles:
+        return 0
+    # In units of the font's size, a letter is about 0.5 wide, and a handle with its gaps 2.
+    unit = require_pyplot().rcParams["font.size"] * ax.figure.dpi / 72
+    width, height = ax.bbox.width / unit, ax.bbox.height / unit
+    for n_rows in range(1, len(labels) + 1):
+        columns = np.array_split(list(map(len, labels)), -(-len(labels) // n_rows))
+        if sum(0.5 * column.max() + 2 for column in columns) < width:
+            break
+    ax.legend(
+        handles,
+        labels,
+        loc="upper right",
+        bbox_to_anchor=(1, top),
+        ncols=len(columns),
+        fontsize="small",
+        edgecolor="none",
+        framealpha=0.9,
+        borderpad=0.2,
+        borderaxespad=0.25,
+        columnspacing=0.8,
+        handlelength=1.4,
+        handletextpad=0.4,
+        labelspacing=0.2,
+    )
+    return min((n_rows + 0.6) / height, top / 2)
+
+
+def _legend_above(ax: Axes) -> None:
+    """Draw the legend, and raise the upper limit to make room for it."""
+    low, high = ax.get_ylim()
+    ax.set_ylim(low, low + (high - low) / (1 - _strip_legend(ax)))

@@ -13,7 +13,7 @@ from ..utils._typing import Array, Estimator, Table
 from ..utils._validation import check_count
 from ..utils._warnings import held_warnings, warn
 from ._axes import ACCENT, DARK, LIGHT, MID, one_panel, require_pyplot
-from ._estimators import find_fitted
+from ._fitted import find_fitted
 from ._names import as_text
 
 if TYPE_CHECKING:

@@ -16,20 +16,9 @@ from ..significance._assessment_result import ClusterAssessment
 from ..utils._labels import encode_clusters, named_columns, read_labels
 from ..utils._storage import Stored
 from ..utils._typing import Array, Estimator, Table
-from ._axes import ACCENT, DARK, Style, one_panel, shades
-from ._captions import caption_of, finding_of, set_caption
-from ._estimators import CHOOSERS, find_fitted
-from ._flows import count_flows, place_clusters
-from ._names import (
-    LETTER,
-    LINE,
-    as_text,
-    check_names,
-    inches,
-    shortened,
-    turned,
-    width_of,
-)
+from ._axes import ACCENT, DARK, Style, one_panel, set_caption, shades
+from ._fitted import CHOOSERS, find_fitted, finding_of, title_of
+from ._names import LETTER, LINE, as_text, check_names, inches, shortened, turned, width_of
 from ._positions import MAX_TICKS, in_words, place_candidates
 from ._splits import draw_splits, place_splits
 
@@ -192,15 +181,13 @@ class ClusterTreeDisplay(Stored):
             choice = None
         if choice in keys:  # the last fit may number its clusters in any way
             labels[keys.index(choice)] = encode_clusters(labels[keys.index(choice)])
-        title, note = caption_of(chooser)
         return cls(
             labels=labels,
             cluster_stability=[chooser.cluster_stability_at(key) for key in keys],
             layer_names=names,
             choice=keys.index(choice) if choice in keys else None,
             levels=[keys.index(key) for key in levels if key in keys],
-            title=title,
-            note=note,
+            title=title_of(chooser),
         ).plot(ax, min_share=min_share, colorbar=colorbar, name=name)
 
     @classmethod
@@ -277,7 +264,7 @@ class ClusterTreeDisplay(Stored):
         """
         note, splits = finding_of(assessment), dict(assessment.splits)
         if not splits:
-            raise ValueError("An earlier release made this assessment, without splits. Repeat it.")
+            raise ValueError("This assessment has no splits to draw. Call assess_clustering again.")
         own = list(assessment.clusters["label"])
         number = {label: place for place, label in enumerate(own)}
         for side in "left", "right":
@@ -329,7 +316,7 @@ class ClusterTreeDisplay(Stored):
                 "A tree needs at least one cluster, and a cluster_stability for each layer of "
                 f"labels; got {len(labels)} layers, and stabilities for {counts} clusters."
             )
-        self.sizes_, self.flows_ = count_flows(labels, counts)
+        self.sizes_, self.flows_ = _count_flows(labels, counts)
         given = self.display_labels or [check_names(None, count) for count in counts]
         names = [
             list(map(shortened, check_names(*pair))) for pair in zip(given, counts, strict=True)
@@ -368,7 +355,7 @@ class ClusterTreeDisplay(Stored):
         steps = 1 + np.array([height for _, height in hanging]) / LAYER
         y = np.cumsum(steps) - steps
         self.ax_ = ax = one_panel(ax, (width, 1.6 + LAYER * max(steps.sum(), 3)))
-        places, self.p_value_texts_ = place_clusters(self.sizes_, self.flows_), []
+        places, self.p_value_texts_ = _place_clusters(self.sizes_, self.flows_), []
         self._draw_edges(places, y, n, min_share)
         self._draw_nodes(places, y, n, names)
         self._name_layers(y, n)
@@ -441,6 +428,37 @@ class ClusterTreeDisplay(Stored):
             lines = textwrap.wrap(name, 32, max_lines=2) + [", ".join(remarks)] * bool(remarks)
             texts.append(as_text("\n".join(lines)))
         self.ax_.set_yticks(y, texts, size="small")
+
+
+def _count_flows(labels: list[Array], counts: list[int]) -> tuple[list[Array], list[Array]]:
+    """The size of each cluster, and for each two layers in turn the rows that clusters share."""
+    layers = list(zip(labels, counts, strict=True))
+    sizes = [np.bincount(layer + 1, minlength=k + 1)[1:] for layer, k in layers]
+    flows = []
+    for (upper, a), (lower, b) in pairwise(layers):
+        cells = np.bincount((upper + 1) * (b + 1) + lower + 1, minlength=(a + 1) * (b + 1))
+        flows.append(cells.reshape(a + 1, b + 1)[1:, 1:])
+    return sizes, flows
+
+
+def _place_clusters(sizes: list[Array], flows: list[Array]) -> list[Array]:
+    """Places from 0 to 1, near the clusters that share the rows, so that few lines cross."""
+    places = [_side_by_side(layer, np.arange(len(layer))) for layer in sizes]
+    # Down, up and down again, so that the order of each layer also suits the one below.
+    for is_down in True, False, True:
+        for gap in range(len(flows)) if is_down else reversed(range(len(flows))):
+            fixed, moved = (gap, gap + 1) if is_down else (gap + 1, gap)
+            # Squares, so that a cluster follows its main parent and not a few stray rows.
+            pull = np.square(flows[gap] if is_down else flows[gap].T, dtype=float)
+            wish = (places[fixed] @ pull / np.maximum(pull.sum(axis=0), 1)).round(6)
+            places[moved] = _side_by_side(sizes[moved], np.lexsort((places[moved], wish)))
+    return places
+
+
+def _side_by_side(sizes: Array, order: Array) -> Array:
+    """The middles of slots in that order. A slot is a little wider for a larger cluster."""
+    widths = 2 + sizes[order] * len(sizes) / max(sizes.sum(), 1)
+    return ((np.cumsum(widths) - widths / 2) / max(widths.sum(), 1))[np.argsort(order)]
 
 
 def _hanging(names: list[str], width: float) -> tuple[int, float]:

@@ -15,8 +15,10 @@ State = dict[str, Any]
 
 NO_METHODS = "An earlier release made this result. Compute it again for p-values and their methods."
 
-# Pickles up to format 3 name classes and functions by these modules, which are gone.
+# Pickles up to format 3 name classes and functions by these modules, which are gone. Their folders
+# are looked for too, if it is the pickle that first imports the package.
 FORMER_MODULES = """
+    _api _centroids _communities _description _plot _preprocessing _selection _spectral
     _agreement _scoring _api._assessment_result _api._replication_result _api._search _api._selector
     _centroids._bregman _centroids._kernel_kmeans _communities._leiden _description._result
     _plot._clusters _plot._consensus _plot._curve _plot._profile _plot._scaling _plot._spectrum
@@ -59,6 +61,10 @@ def migrate(state: State, written: int, kind: type) -> None:
         _gather_codings(state)
     if written < 4 and "ClusterDescription" in class_names:
         _name_by_labels(state)
+    if written < 4 and "StabilityCurveDisplay" in class_names:
+        state["results"] = _with_marks(state["results"], state["verdict"])
+    if written < 2 and "StabilityKSelector" in class_names and "results_" in state:
+        state["results_"] = _with_marks(state["results_"], state["verdict_"])
 
 
 def _earlier_finding(structure: str) -> str:
@@ -164,6 +170,12 @@ def _add_reason(state: State) -> None:
     state["results_"] = results | {"supported": supported}
     state["reason_"] = "The verdict is that of an earlier release: fit again to see its reason."
     state["sample_confidence_"] = state["sample_stability_"]
+
+
+def _with_marks(results: State, verdict: str) -> State:
+    """Format 2 did not mark the candidate of the verdict, nor format 1 the separated ones."""
+    is_first = np.asarray(results["rank"]) == 1
+    return {"supported": is_first, "separated": is_first & (verdict == "clusters"), **results}
 
 
 def _grade_selector(state: State) -> None:

@@ -9,12 +9,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_blobs
 
 from sklearn_stability import ConsensusDisplay, StabilityKSelector
+from sklearn_stability.selection._base import resampled_labels
 
 from sample_data import simplex_blobs
 
 
 def tick_names(display):
     return [name.get_text() for name in display.ax_.get_yticklabels()]
+
+
+def rows_of(chooser, display):
+    """The positions in X of the rows, as they are drawn."""
+    return resampled_labels(chooser, chooser.n_clusters_)[0][display.order_]
 
 
 def test_matches_a_count_over_all_pairs():
@@ -45,18 +51,17 @@ def test_a_large_table_shows_its_true_clusters_in_little_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 60e6
-    truth = y[selector.resample_rows_[display.order_]]
+    truth = y[rows_of(selector, display)]
     assert_array_equal(display.consensus_, truth[:, None] == truth)
     assert tick_names(display) == ["a", "b", "c"]
 
 
-def test_a_search_with_noise(search, texts_of):
+def test_a_search_with_noise(search):
     display = ConsensusDisplay.from_estimator(search, colorbar=False)
-    labels = search.labels_[search.resample_rows_[display.order_]]
+    labels = search.labels_[rows_of(search, display)]
     assert labels.tolist() == [0] * 150 + [1] * 150 + [-1]
     assert display.consensus_[:150, :150].mean() > 0.9 > 0.1 > display.consensus_[:150, 150:].mean()
     assert display.figure_.axes == [display.ax_]
-    assert "Best: eps=0.2." in texts_of(display)
 
 
 def test_one_cluster_is_explained(no_clusters, texts_of):
@@ -97,11 +102,11 @@ def test_shows_any_of_the_levels(nested):
     selector, y = nested
     for k, truth in (2, y // 2), (4, y):
         display = ConsensusDisplay.from_estimator(selector, k=k)
-        shown = truth[selector.resample_rows_[display.order_]]
+        shown = truth[rows_of(selector, display)]
         assert_array_equal(display.consensus_, shown[:, None] == shown)
         assert len(tick_names(display)) == k
         assert display.ax_.get_title().endswith(f"k = {k}")
-    with pytest.raises(ValueError, match=r"kept only for k in .* got 9"):
+    with pytest.raises(ValueError, match=r"only for k in .* got k=9"):
         ConsensusDisplay.from_estimator(selector, k=9)
 
 
@@ -111,7 +116,7 @@ def test_each_row_has_the_colours_of_its_own_traits(nested, as_table):
     kinds, amounts = np.array(["a", "b", "c", None])[y], np.arange(1200.0) ** 3
     traits = as_table({"kind": kinds.tolist(), "amount": amounts})
     display = ConsensusDisplay.from_estimator(selector, annotations=traits)
-    rows, key = selector.resample_rows_[display.order_], key_of(display)
+    rows, key = rows_of(selector, display), key_of(display)
     kind, amount = (image.get_array()[:, 0] for image in display.annotation_images_.values())
     assert len({key[name] for name in ("a", "b", "c", "missing")}) == 4
     assert_allclose(kind, [key[name or "missing"] for name in kinds[rows]])
@@ -140,7 +145,7 @@ def test_the_legend_of_one_trait(values, entries):
 def test_bad_options(pipeline, search):
     with pytest.raises(ValueError, match=r"columns of 900 rows, as X had; got the lengths \[2\]"):
         ConsensusDisplay.from_estimator(pipeline, annotations=["a", "b"])
-    with pytest.raises(ValueError, match="only the fits of its choice; got k=5"):
+    with pytest.raises(ValueError, match=r"only for k in \[2\]; got k=5"):
         ConsensusDisplay.from_estimator(search, k=5)
     with pytest.raises(ValueError, match="each of the 3 clusters; got 4"):
         ConsensusDisplay.from_estimator(pipeline, display_labels=list("abcd"))

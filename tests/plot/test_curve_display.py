@@ -81,13 +81,12 @@ def test_the_title_tells_the_finding_from_the_choice(X, noise, has_clusters, set
     assert display.choice_[0].get_xdata()[0] == selector.n_clusters_
 
 
-def test_says_why_the_last_k_is_taken(texts_of):
+@pytest.mark.filterwarnings("ignore:The best n_clusters=3 lies at the edge")
+def test_says_why_the_last_k_is_taken():
     X, _ = simplex_blobs([60] * 8)
     selector = StabilityKSelector(k_values=[1, 2, 3], random_state=0).fit(X)
     display = StabilityCurveDisplay.from_estimator(selector)
     assert display.ax_.get_title() == "More clusters than the candidates: k = 3"
-    assert "still more clusters" in selector.reason_
-    assert selector.reason_ in texts_of(display)
 
 
 @pytest.mark.parametrize("verdict", ["ambiguous", "no_clusters", "range_too_small"])
@@ -107,21 +106,24 @@ def test_the_markers_of_a_hundred_candidates_stay_apart(pipeline):
             assert (line.get_ms() + line.get_mew()) * display.figure_.dpi / 72 < step
 
 
-def test_names_overlapping_groups(pipeline):
+@pytest.mark.parametrize(
+    ("structure", "words"),
+    [("overlapping", "Overlapping groups"), ("segments", "Segments, with no gap shown")],
+)
+def test_names_the_groups_that_are_not_separated(pipeline, structure, words):
     results = pipeline[-1].results_
-    display = StabilityCurveDisplay(results=results, verdict="ambiguous", structure="overlapping")
-    assert display.plot().ax_.get_title() == "Overlapping groups: k = 3"
+    display = StabilityCurveDisplay(results=results, verdict="ambiguous", structure=structure)
+    assert display.plot().ax_.get_title() == f"{words}: k = 3"
 
 
-def test_a_search_against_its_parameter(search, texts_of):
+def test_a_search_against_its_parameter(search):
     display = StabilityCurveDisplay.from_estimator(search)
     (line,), scores = display.score_, search.results_["score"]
     assert_array_equal(line.get_xydata().T, [[-1, 0.07, 0.2, 1], [np.nan, *scores[1:3], np.nan]])
     assert [line.get_xdata()[0] for line in display.choice_] == [0.2, 0.2]
     assert [x.get_xdata()[0] for x in display.ax_.lines if x.get_label() == "Not fitted"] == [-1]
-    counts = {text.xy[0]: int(text.get_text()) for text in display.ax_.texts[1:]}
+    counts = {text.xy[0]: int(text.get_text()) for text in display.ax_.texts}
     assert counts == {0.07: search.labels_at(1).max() + 1, 0.2: 2, 1: 1}
-    assert "Best: eps=0.2." in texts_of(display)
 
 
 def test_a_search_without_structure_marks_no_candidate(empty_search):
@@ -130,13 +132,14 @@ def test_a_search_without_structure_marks_no_candidate(empty_search):
 
 def test_the_default_search_has_a_line_or_a_slot_for_each_clusterer(moons):
     search = StabilitySearch(n_resamples=4, random_state=0).fit(moons[:-1])
-    names = ["BregmanKMeans", "NormalizedSpectralClustering"]
+    mixtures = "NormalMixture", "NormalMixture(covariance_type='full')"
+    names = ["BregmanKMeans", *mixtures, "NormalizedSpectralClustering"]
     display = StabilityCurveDisplay.from_estimator(search)
     assert [line.get_label() for line in display.score_] == names
-    assert np.nanmax(display.score_[1].get_ydata()) == search.results_["score"].max()
+    assert np.nanmax(display.score_[3].get_ydata()) == search.results_["score"].max()
     by_clusterer = StabilityCurveDisplay.from_estimator(search, param_name="estimator")
     assert tick_names(by_clusterer) == names
-    assert round(by_clusterer.choice_[0].get_xdata()[0]) == 1
+    assert round(by_clusterer.choice_[0].get_xdata()[0]) == 3
 
 
 def test_a_list_of_grids_is_drawn_by_clusterer(moons):
@@ -163,7 +166,7 @@ def test_other_parameters_make_lines_that_run_left_to_right(search):
 @pytest.mark.parametrize(
     "params",
     [
-        [{"$a^$": "$b^$", "$n^$": n} for n in range(4)],
+        [{"$a^$": "$b^$" * (n // 2), "$n^$": n % 2} for n in range(4)],
         [{"$a^$": value} for value in ("$b^$", None, True, np.inf)],
         [{"$a^$": "$b^$", "n": n % 2} if n > 1 else {"$a^$": "$c^$", "n": n} for n in range(4)],
         [{"$a^$": "$b^$"}, {"c": 1}, {"d": 2}, {}],

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
@@ -68,6 +69,13 @@ def test_names_the_extra_without_matplotlib(display, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match="'plot' extra"):
         display.plot()
+
+
+def test_stored_displays_open_before_the_package_is_imported():
+    stored = Path(__file__).parents[1] / "stored" / "format_3" / "results.pickle"
+    code = "import pickle, sys; pickle.load(sys.stdin.buffer)"
+    run = subprocess.run([sys.executable, "-c", code], input=stored.read_bytes(), check=False)
+    assert run.returncode == 0
 
 
 def test_importing_the_package_leaves_matplotlib_alone():

@@ -144,30 +144,29 @@ def test_clusters_draws_an_assessment_under_its_names(method, texts_of):
     assert "$far^$ (100)" in said
     assert f"left ≈ right ({np.sum(X[:, 0] < 0)})" in said
     assert "of 400 rows" in said
-    assert "(p = 0.05)" in said
+    assert assessment.finding in said
     assert "C ≈ B" in texts_of(draw(assessment, display_labels=["A", "B", "C"]))
 
 
 def test_stable_pieces_of_one_body_are_not_shown_as_real(noise, texts_of):
     assessment = assess_clustering(noise, noise[:, 0] > 0.5, n_references=19, random_state=0)
-    assert "pieces of one body" in texts_of(ClusterStabilityDisplay.from_assessment(assessment))
+    assert "shows no clusters" in texts_of(ClusterStabilityDisplay.from_assessment(assessment))
     with pytest.raises(TypeError, match="must be a ClusterAssessment; got KMeans"):
         ClusterStabilityDisplay.from_assessment(KMeans())
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("name", ["selector", "selector_no_clusters", "selector_precomputed"])
-def test_a_selector_of_the_first_format_draws_what_it_has(name, texts_of):
+def test_a_selector_of_the_first_format_draws_what_it_has(name):
     stored = Path(__file__).parents[1] / "stored" / "format_1" / f"{name}.pkl"
     selector = pickle.loads(stored.read_bytes())[0]
     curve = StabilityCurveDisplay.from_estimator(selector)
-    assert curve.evidence_[0].axes is curve.ax_
+    assert np.isnan(curve.score_[0].get_ydata()).all()
     assert_array_equal(curve.evidence_[0].get_ydata(), selector.results_["evidence"][1:])
     tree = ClusterTreeDisplay.from_estimator(selector)
     assert len(tree.nodes_.get_offsets()) == selector.results_["k"].sum()
-    assert all("fit again" in texts_of(display) for display in (curve, tree))
     assert len(ClusterStabilityDisplay.from_estimator(selector).bars_) == selector.n_clusters_
-    with pytest.raises(ValueError, match="Fit it again"):
+    with pytest.raises(ValueError, match="fit it again"):
         ConsensusDisplay.from_estimator(selector)
 
 
@@ -184,5 +183,5 @@ def test_an_estimator_of_the_second_format_takes_the_released_arguments(name):
     for display in curve, tree, matrix:
         assert re.fullmatch(f"Stored\n.*: k = {fitted.n_clusters_}", display.ax_.get_title())
     assert len(tree.sizes_[tree.choice]) == fitted.n_clusters_
-    assert len(matrix.consensus_) == len(fitted.resample_rows_)
+    assert len(matrix.consensus_) == len(fitted.labels_)
     assert_array_equal([bar.get_height() for bar in bars.bars_], fitted.cluster_stability_)

@@ -169,7 +169,7 @@ def test_an_assessment_is_drawn_under_its_own_names(texts_of):
     assert assessment.splits["left"][0] == ["left", "right"]
     renamed = ClusterTreeDisplay.from_assessment(assessment, display_labels=list("ABC"))
     assert "B (100)" in texts_of(renamed)
-    with pytest.raises(ValueError, match="earlier release"):
+    with pytest.raises(ValueError, match="no splits to draw"):
         ClusterTreeDisplay.from_assessment(replace(assessment, splits={}))
     with pytest.raises(TypeError, match="must be a ClusterAssessment; got dict"):
         ClusterTreeDisplay.from_assessment(assessment.splits)
