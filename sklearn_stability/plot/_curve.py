@@ -21,7 +21,7 @@ from ._axes import (
     two_panels,
     write_across,
 )
-from ._fitted import CHOOSERS, find_fitted, title_for
+from ._fitted import CHOOSERS, find_fitted, has_choice, title_for
 from ._names import as_text, inches
 from ._positions import MAX_TICKS, Positions, place_candidates
 
@@ -40,9 +40,9 @@ STEP = 0.12
 class StabilityCurveDisplay(Stored):
     """What decided a selector or a search: each candidate's score, valleys and instability.
 
-    The top panel has the score that ranks the candidates. The two below say whether a candidate's
-    clusters are separated, as solid markers are: they need valleys between them, and each must
-    come back from sample to sample. Make one with :meth:`from_estimator`.
+    The top panel has the score that ranks the candidates, a vote from 0 to 1. The two below say
+    whether a candidate's clusters are separated, as solid markers are: they need valleys between
+    them, and each must come back from sample to sample. Make one with :meth:`from_estimator`.
 
     Parameters
     ----------
@@ -56,6 +56,8 @@ class StabilityCurveDisplay(Stored):
         A selector's `levels_`.
     reason : str, default=""
         Plain text to put under the title, such as its `reason_`.
+    has_choice : bool, default=True
+        False if a search answered with one cluster, although none of its candidates has one.
 
     Attributes
     ----------
@@ -108,12 +110,14 @@ class StabilityCurveDisplay(Stored):
         structure: str | None = None,
         levels: Sequence[int] = (),
         reason: str = "",
+        has_choice: bool = True,
     ) -> None:
         self.results = results
         self.verdict = verdict
         self.structure = structure
         self.levels = levels
         self.reason = reason
+        self.has_choice = has_choice
 
     @classmethod
     def from_estimator(
@@ -153,6 +157,7 @@ class StabilityCurveDisplay(Stored):
             verdict=chooser.verdict_,
             structure=chooser.structure_,
             levels=getattr(chooser, "levels_", ()),
+            has_choice=has_choice(chooser),
         ).plot(ax, param_name=param_name, name=name)
 
     def plot(
@@ -180,11 +185,12 @@ class StabilityCurveDisplay(Stored):
         self.axes_ = upper, lower = two_panels(ax, (width, 6), stacked=True)
         self.ax_, self.figure_ = upper, upper.figure
         self.valley_ax_ = middle = _cover_upper_half(lower)
-        set_caption(upper, title_for(table, self.verdict, self.structure), self.reason, name)
+        title = title_for(table, self.verdict, self.structure, self.has_choice)
+        set_caption(upper, title, self.reason, name)
 
         is_cut = table["k" if "k" in table else "n_clusters"] > 1
         for column in "score", "valley_z":
-            table[column] = np.where(is_cut, table.get(column, np.nan), np.nan)
+            table[column] = np.where(is_cut, table[column], np.nan)
         self._mark_choice(table, at)
         self._draw_scores(table, at)
         self._draw_valleys(table, at)
@@ -200,8 +206,7 @@ class StabilityCurveDisplay(Stored):
     def _mark_choice(self, table: dict[str, Array], at: Positions) -> None:
         best, *others = np.argsort(table["rank"])
         is_none = self.verdict == "no_clusters"
-        # Without structure, a search answers with one cluster even if no candidate has one.
-        chosen = [] if is_none and "params" in table and table["n_clusters"][best] != 1 else [best]
+        chosen = [best] * self.has_choice
         second = [] if "params" in table else others[:1]
         panels = *self.axes_, self.valley_ax_
 
@@ -244,12 +249,16 @@ class StabilityCurveDisplay(Stored):
         failed = at.x[~is_fitted]
         if len(failed):
             ax.plot(failed, np.zeros(len(failed)), "kx", clip_on=False, label="Not fitted")
-        ax.set_ylim(0, (1.1 if at.is_count else 1.2) * np.nan_to_num(scores).max() or 1)
+        top = np.nanmax(scores, initial=1)
+        ax.set(ylim=(0, (1.1 if at.is_count else 1.2) * top), yticks=[0, top / 2, top])
         if self.verdict == "no_clusters":
             for line in self.score_:
                 line.set_alpha(0.35)
             has_cuts = len(scores) > 1 or "params" in table
-            write_across(ax, "No score counts" if has_cuts else "One cluster is the only candidate")
+            remark = (
+                "Noise has a best score too" if has_cuts else "One cluster is the only candidate"
+            )
+            write_across(ax, remark, 0.12)
 
     def _draw_valleys(self, table: dict[str, Array], at: Positions) -> None:
         ax, z, is_separated = self.valley_ax_, table["valley_z"], table["separated"]
@@ -266,7 +275,7 @@ class StabilityCurveDisplay(Stored):
             return
         ax.plot([], [], "o", color=DARK, ms=5, label="Separated")
         low, high = ax.get_ylim()
-        ax.set_ylim(min(low, 0), max(high, 3))
+        ax.set_ylim(min(low - 0.3, 0), max(high, 3))
         ax.axhline(0, color=LIGHT, lw=1, zorder=0)
 
     def _draw_instability(self, table: dict[str, Array], at: Positions) -> None:

@@ -18,7 +18,11 @@ VERDICTS = {
     "ambiguous": "Ambiguous",
     "range_too_small": "More clusters than the candidates",
 }
-AMBIGUOUS = {"overlapping": "Overlapping groups", "segments": "Segments, with no gap shown"}
+AMBIGUOUS = {
+    "separated": "Clusters, with a close rival",
+    "overlapping": "Overlapping groups",
+    "segments": "Segments, with no gap shown",
+}
 
 
 def find_fitted(estimator: Estimator, *kinds: type) -> Estimator:
@@ -35,16 +39,18 @@ def find_fitted(estimator: Estimator, *kinds: type) -> Estimator:
     return model
 
 
-def title_for(results: Mapping[str, Array], verdict: str, structure: str | None) -> str:
+def title_for(
+    results: Mapping[str, Array], verdict: str, structure: str | None, is_chosen: bool
+) -> str:
     """The finding and the choice, from the results of a selector or a search."""
     finding, best = VERDICTS[verdict], np.argmin(results["rank"])
     if verdict == "ambiguous":
         finding = AMBIGUOUS.get(structure or "", finding)
-    if "params" in results:
-        return f"{finding}: k = {1 if verdict == 'no_clusters' else results['n_clusters'][best]}"
-    k = np.asarray(results["k"])
+    if not is_chosen:
+        return f"{finding}: k = 1"
+    k = np.asarray(results["k" if "k" in results else "n_clusters"])
     if verdict == "no_clusters" and k[best] > 1:
-        cause = "the rule chose" if 1 in k else "without 1 as a candidate,"
+        cause = "the rule chose" if "k" in results and 1 in k else "without 1 as a candidate,"
         return f"{finding}; {cause} k = {k[best]}"
     supported = k[np.argmax(results["supported"])]
     if supported != k[best]:
@@ -53,8 +59,15 @@ def title_for(results: Mapping[str, Array], verdict: str, structure: str | None)
     return f"{finding}: k = {k[best]}"
 
 
+def has_choice(chooser: Estimator) -> bool:
+    """Without structure, a search may answer with one cluster although no candidate has one."""
+    results = chooser.results_
+    counts = results["k" if "k" in results else "n_clusters"]
+    return bool(chooser.n_clusters_ > 1 or counts[results["rank"].argmin()] == 1)
+
+
 def title_of(chooser: Estimator) -> str:
-    return title_for(chooser.results_, chooser.verdict_, chooser.structure_)
+    return title_for(chooser.results_, chooser.verdict_, chooser.structure_, has_choice(chooser))
 
 
 def finding_of(assessment: ClusterAssessment) -> str:

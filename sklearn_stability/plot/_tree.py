@@ -17,7 +17,7 @@ from ..utils._labels import encode_clusters, named_columns, read_labels
 from ..utils._storage import Stored
 from ..utils._typing import Array, Estimator, Table
 from ._axes import ACCENT, DARK, Style, one_panel, set_caption, shades
-from ._fitted import CHOOSERS, find_fitted, finding_of, title_of
+from ._fitted import CHOOSERS, find_fitted, finding_of, has_choice, title_of
 from ._names import LETTER, LINE, as_text, check_names, inches, shortened, turned, width_of
 from ._positions import MAX_TICKS, in_words, place_candidates
 from ._splits import draw_splits, place_splits
@@ -176,9 +176,7 @@ class ClusterTreeDisplay(Stored):
         labels = [chooser.labels_at(key) for key in keys]
         if is_search and keys:
             names = _differences(results["params"][keys])
-        # Without structure, a search answers with one cluster even if no candidate has one.
-        if is_search and chooser.structure_ == "none" and results["n_clusters"][choice] != 1:
-            choice = None
+        choice = choice if has_choice(chooser) else None
         if choice in keys:  # the last fit may number its clusters in any way
             labels[keys.index(choice)] = encode_clusters(labels[keys.index(choice)])
         return cls(

@@ -228,7 +228,7 @@ def _why_not(fitted: Estimator, rival: int) -> list[str]:
     """Why a rival with a higher score has not won."""
     results = fitted.results_
     best, n_samples = results["rank"].argmin(), results.get("n_resamples")
-    if "score" not in results or results["score"][rival] <= results["score"][best] + 1e-9:
+    if not results["score"][rival] > results["score"][best] + 1e-9:
         return []
     if fitted.verdict_ == "range_too_small":
         return ["That one scores higher, but has too few clusters for this data."]

@@ -63,6 +63,7 @@ def migrate(state: State, written: int, kind: type) -> None:
         _name_by_labels(state)
     if written < 4 and "StabilityCurveDisplay" in class_names:
         state["results"] = _with_marks(state["results"], state["verdict"])
+        _note_choice(state)
     if written < 2 and "StabilityKSelector" in class_names and "results_" in state:
         state["results_"] = _with_marks(state["results_"], state["verdict_"])
 
@@ -173,9 +174,18 @@ def _add_reason(state: State) -> None:
 
 
 def _with_marks(results: State, verdict: str) -> State:
-    """Format 2 did not mark the candidate of the verdict, nor format 1 the separated ones."""
+    """Format 2 did not mark the candidate of the verdict. Format 1 had no scores or valleys."""
     is_first = np.asarray(results["rank"]) == 1
-    return {"supported": is_first, "separated": is_first & (verdict == "clusters"), **results}
+    unknown = {name: np.full(len(is_first), np.nan) for name in ("score", "valley_z")}
+    marks = {"supported": is_first, "separated": is_first & (verdict == "clusters")}
+    return {**unknown, **marks, **results}
+
+
+def _note_choice(state: State) -> None:
+    """Up to format 3, a search without structure always answered with one cluster."""
+    results = state["results"]
+    if "params" in results and state["verdict"] == "no_clusters":
+        state["has_choice"] = bool(results["n_clusters"][np.argmin(results["rank"])] == 1)
 
 
 def _grade_selector(state: State) -> None:

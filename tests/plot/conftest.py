@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.cluster import DBSCAN
+from sklearn.cluster import DBSCAN, AgglomerativeClustering
 from sklearn.datasets import make_moons
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -56,7 +56,10 @@ def search(moons):
 @pytest.fixture(scope="session")
 def empty_search(noise):
     """It finds no structure, and none of its candidates has one cluster."""
-    return StabilitySearch(param_grid={"n_clusters": [2, 3]}, random_state=0).fit(noise)
+    ward, grid = AgglomerativeClustering(None), {"distance_threshold": [1.5, 2.5]}
+    search = StabilitySearch(ward, grid, random_state=0).fit(noise)
+    assert search.best_index_ is None
+    return search
 
 
 @pytest.fixture

@@ -59,7 +59,7 @@ def test_marks_the_other_levels(pipeline, texts_of):
 def test_without_structure_the_scores_are_shown_not_to_count(no_clusters, texts_of):
     display = StabilityCurveDisplay.from_estimator(no_clusters)
     assert np.nanmax(display.score_[0].get_ydata()) > 0
-    assert "No score counts" in texts_of(display)
+    assert "Noise has a best score too" in texts_of(display)
     assert not any(line.get_visible() for line in display.runner_up_)
 
 
@@ -127,7 +127,16 @@ def test_a_search_against_its_parameter(search):
 
 
 def test_a_search_without_structure_marks_no_candidate(empty_search):
-    assert StabilityCurveDisplay.from_estimator(empty_search).choice_ == []
+    display = StabilityCurveDisplay.from_estimator(empty_search)
+    assert (display.choice_, display.ax_.get_title()) == ([], "No clusters found: k = 1")
+
+
+def test_a_search_that_must_cut_noise_shows_the_cut_that_it_delivers(noise):
+    with pytest.warns(UserWarning, match="1 is not among them"):
+        search = StabilitySearch(param_grid={"n_clusters": [2, 3]}, random_state=0).fit(noise)
+    display, k = StabilityCurveDisplay.from_estimator(search), search.n_clusters_
+    assert display.choice_[0].get_xdata()[0] == k > 1
+    assert display.ax_.get_title() == f"No clusters found; without 1 as a candidate, k = {k}"
 
 
 def test_the_default_search_has_a_line_or_a_slot_for_each_clusterer(moons):

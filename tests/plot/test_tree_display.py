@@ -77,7 +77,7 @@ def test_without_clusters_the_cuts_are_still_drawn(no_clusters, empty_search):
     assert list(map(len, display.sizes_)) == [1, 2, 3, 4, 5, 6]
     assert layer_names(display)[0] == "k = 1\nchoice"
     names = layer_names(ClusterTreeDisplay.from_estimator(empty_search))
-    assert names == ["n_clusters=2", "n_clusters=3"]
+    assert names == ["distance_threshold=2.5", "distance_threshold=1.5"]
 
 
 def test_a_search_goes_from_few_clusters_to_many_and_skips_the_dropped(search):
