@@ -16,12 +16,15 @@ from .inspection._replication_result import ClusterReplication
 from .plot._clusters import ClusterStabilityDisplay
 from .plot._consensus import ConsensusDisplay
 from .plot._curve import StabilityCurveDisplay
+from .plot._map import ClusterMapDisplay
 from .plot._profile import ClusterProfileDisplay
 from .plot._scaling import InstabilityScalingDisplay
 from .plot._spectrum import SpectrumDisplay
 from .plot._tree import ClusterTreeDisplay
 from .preprocessing._correlated import SelectCorrelated
 from .preprocessing._encoder import TableEncoder
+from .report._report import report_clusters
+from .report._result import ClusterReport
 from .resampling._instability import estimate_instability, instability_curve
 from .resampling.limit._limit import asymptotic_instability
 from .selection._search import StabilitySearch
@@ -38,8 +41,10 @@ __all__ = [
     "BregmanKMeans",
     "ClusterAssessment",
     "ClusterDescription",
+    "ClusterMapDisplay",
     "ClusterProfileDisplay",
     "ClusterReplication",
+    "ClusterReport",
     "ClusterStabilityDisplay",
     "ClusterTreeDisplay",
     "ConsensusDisplay",
@@ -61,6 +66,7 @@ __all__ = [
     "graph_laplacian",
     "instability_curve",
     "replicate_clusters",
+    "report_clusters",
     "spectral_convergence",
     "stability_scorer",
     "switched_mass",

@@ -13,6 +13,7 @@ import sklearn_stability
 ROOT = Path(sklearn_stability.__file__).parent
 # Imports go down this list, never up.
 LAYERS = [
+    "report",
     "plot",
     "inspection",
     "selection",
