@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import orth
+from sklearn.preprocessing import scale
 
 from ..resampling._comparison import sample_stability
 from ..resampling._engine import Engine, planned
@@ -21,7 +23,7 @@ from ..utils._typing import Estimator, Seed, Table
 from ..utils._validation import check_count
 from ..utils._warnings import listed, warn, warn_once_each
 from ._assessment_result import ClusterAssessment
-from ._covariates import read_covariates
+from ._covariates import HAS_EFFECT, Covariates, read_covariates
 from ._joining import Joining
 from ._plain_cloud import cloud_test
 from ._splits import SIGNIFICANT, corrected, splits_between
@@ -72,7 +74,8 @@ def assess_clustering(
     covariates : DataFrame or array-like of shape (n_samples,) or (n_samples, n_covariates), \
 default=None
         Known causes of difference that should not count, such as batch, site, sex or age. Their
-        effects are taken out before the tests. Numbers with at most 10 values are categories.
+        effects are taken out before the tests. A number gets a slope, or a curve or an effect for
+        each value if the table shows the need. Missing values are one more category.
     n_resamples : int, default=20
         The samples on which stability is measured, each of half the rows.
     n_references : int, default=199
@@ -130,11 +133,11 @@ default=None
         plan = replace(plan, is_large=fixed_count(fitter.estimator) is None)
         rows = plan.working_set(fitter, data, group_codes, codes[used])
         fitter.check_rows(rows)
-        known = None
+        given, tested, known = codes[used][rows.rows], TestedRows(rows, plan.seed), Covariates({})
         if covariates is not None:
-            known = read_covariates(covariates, X, len(codes), used[rows.rows])
-        given, tested = codes[used][rows.rows], TestedRows(rows, plan.seed)
-        cloud = cloud_test(tested, n_references, known.design if known else None)
+            known = read_covariates(covariates, X, len(codes), used[rows.rows], tested.table)
+        acting = known.acting_on(tested.table[rows.kept], rows.kept)
+        cloud = cloud_test(tested, n_references, orth(scale(acting.design)) if acting else None)
         regions, refitted_by = tested.regions(given), type(last_step(fitter.estimator)).__name__
         if estimator is None:
             fitter = StandInFitter(regions)
@@ -159,7 +162,9 @@ default=None
     splits = [replace(one, p_value=max(one.p_value, verdict.p_value)) for one in splits]
     joining = Joining(tested, regions, splits, names, codes[used], given, engine.extension)
     tested_labels = values.copy()
-    tested_labels[codes >= 0] = joining.labels()
+    # The cloud test shows that there is something to cut, but not that there is more than one cut.
+    has_cut = verdict.structure == "segments" and splits[-1].explained_by is None
+    tested_labels[codes >= 0] = joining.labels(keeps_root=has_cut)
     of_rows = np.full(len(codes), np.nan)
     of_rows[used] = sample_stability(codes[used], evaluation.fits, rows, engine.extension)
     of_rows[codes < 0] = np.nan
@@ -172,7 +177,8 @@ default=None
     how = f"The stability of the {len(names)} clusters was measured on {n_resamples} samples of "
     how += f"the rows, by refitting {refitted_by}."
     if known:
-        how += f" The effects of {listed(known.names)} were taken out by least squares."
+        how += f" The effects of {listed(known.terms)} were taken out by least squares, wherever "
+        how += f"an F test showed any at the {HAS_EFFECT:.0%} level."
     return ClusterAssessment(
         p_value=verdict.p_value,
         structure=verdict.structure,

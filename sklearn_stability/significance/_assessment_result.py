@@ -41,8 +41,7 @@ class ClusterAssessment(Stored):
     cluster_index : ndarray of shape (n_samples,)
         The place of each row's cluster in `clusters`, or -1 for noise.
     merged_labels : ndarray of shape (n_samples,)
-        As `tested_labels`, but segments stay as they are: with no valley anywhere, nothing says
-        which of them belong together.
+        As `tested_labels`, but segments stay as they are, unless a covariate accounts for some.
     refitted_by : str
         What was fitted on the samples: the estimator, or the stand-in that took its place.
     n_resamples : int
@@ -55,9 +54,10 @@ class ClusterAssessment(Stored):
         whether the split itself has a deep one; and `explained_by`, the covariate that accounts for
         it, or None. The p-values are corrected for the number of splits.
     tested_labels : ndarray of shape (n_samples,)
-        The labels, after undoing each split whose `p_value` is above 0.05. A joined cluster takes
-        the label of its largest part, and noise stays as it was. The rows of a label that is
-        scattered among other clusters go to the clusters that they lie in.
+        The labels, after undoing each split whose `p_value` is above 0.05. Segments keep the first
+        split, where the rows are least linked, though it has no valley. A joined cluster takes the
+        label of its largest part, and noise stays as it was. The rows of a label that is scattered
+        among other clusters go to the clusters that they lie in.
     reason : str
         Why `structure` is what it is.
     cloud_p_value : float
@@ -127,8 +127,8 @@ class ClusterAssessment(Stored):
     def _report(self) -> Report:
         names, of_rows = self.clusters["label"], self.sample_stability[self.cluster_index >= 0]
         sentences = [self.finding, self.reason, *describe_tests(self.p_value, self.cloud_p_value)]
-        if self.structure == "overlapping" and self.splits:
-            sentences += self._explained() + self._advice()
+        if self.structure in ("overlapping", "segments") and self.splits:
+            sentences += self._explained() + self._advice() * (self.structure == "overlapping")
         sentences.append(describe_stability(names, self.clusters["stability"], of_rows))
         if self.structure == "none":
             sentences.append("Even a cut through noise can be stable, so that proves nothing.")

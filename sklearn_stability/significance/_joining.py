@@ -47,12 +47,12 @@ class Joining:
         for label in np.flatnonzero(~self.has_region):
             self.host[label] = np.bincount(regions.of_rows[given == label], minlength=1).argmax()
 
-    def labels(self) -> Array:
+    def labels(self, keeps_root: bool) -> Array:
         """For each row that is not noise, the largest cluster that no valley parts from its own."""
-        owners = self.regions.owners
+        owners, p_values = self.regions.owners, with_those_below(self.splits)
         largest = owners.copy()
-        for split, p_value in zip(self.splits, with_those_below(self.splits), strict=True):
-            if p_value > SIGNIFICANT:
+        for split, p_value in zip(self.splits, p_values, strict=True):
+            if p_value > SIGNIFICANT and not (keeps_root and split is self.splits[-1]):
                 both = split.left + split.right
                 largest[both] = owners[both][self.sizes[owners[both]].argmax()]
         region = self.host[self.codes]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -34,7 +33,7 @@ class Split:
     smaller: float
     p_value: float
     depth: float
-    explained_by: Any = None
+    explained_by: str | None = None
 
 
 def splits_between(
@@ -83,7 +82,9 @@ def corrected(splits: list[Split]) -> list[Split]:
     if not splits:
         return []
     smaller = np.array([split.smaller for split in splits])
-    weighted = np.array([split.p_value for split in splits]) * np.maximum(smaller.sum() / smaller, (2 * smaller) ** -0.5)
+    weighted = np.array([split.p_value for split in splits]) * np.maximum(
+        smaller.sum() / smaller, (2 * smaller) ** -0.5
+    )
     order, found = np.argsort(weighted, kind="stable"), np.empty(len(splits))
     by_rank = weighted[order] / np.arange(1, len(splits) + 1)
     found[order] = np.minimum.accumulate(by_rank[::-1])[::-1]
@@ -111,20 +112,18 @@ class _Pairs:
         self.table, self.region = tested.table[index], regions.of_rows[index]
         self.is_core = tested.rows.counted(regions.of_rows)[index]
         self.covariates = covariates and covariates.take(index)
-        plain = self.table
-        if self.covariates:
-            effects = self.covariates.take(self.is_core).effects(self.table[self.is_core])
-            plain = self.table - self.covariates.design @ effects
-        is_whole = len(index) == len(tested.rows) and not covariates
-        distances, neighbors = tested.neighbors if is_whole else neighbors_in(plain)
+        core, table = np.flatnonzero(self.is_core), self.table
+        if self.covariates:  # each pair then corrects these effects by its own rows
+            self.table = self.covariates.taken_out(table, core)
+        is_whole = len(index) == len(tested.rows) and self.table is table
+        distances, neighbors = tested.neighbors if is_whole else neighbors_in(self.table)
         cells = self.region[:, None] * k + self.region[neighbors]
         links = np.bincount(cells.ravel(), minlength=k * k).reshape(k, k).astype(float)
         self.links, self.log_density = links + links.T, _log_density(distances)
-        core = np.flatnonzero(self.is_core)
         self.members = Members(self.region[core], core, np.ones(len(index)), np.array([k]))
-        self.centres, self.sizes = self.members.means(plain), self.members.sizes
+        self.centres, self.sizes = self.members.means(self.table), self.members.sizes
 
-    def test(self, side_of: Array) -> tuple[Valley, Any]:
+    def test(self, side_of: Array) -> tuple[Valley, str | None]:
         """`side_of` is -1 or 1 for the regions of the two groups. A covariate may be named."""
         is_near = (side_of != 0) | self.links[side_of != 0].any(axis=0)
         near = np.flatnonzero(is_near[self.region])
@@ -132,12 +131,9 @@ class _Pairs:
         is_core = is_core & (side != 0)
         centres, log_density, explained_by = self.centres, self.log_density[near], None
         if self.covariates and is_core.any():
-            own = self.covariates.take(near[is_core])
-            adjusted = self.table - self.covariates.design @ own.effects(
-                rows[is_core], side[is_core]
-            )
+            adjusted = self.covariates.taken_out(self.table, near[is_core], side[is_core] > 0)
             rows, centres = adjusted[near], self.members.means(adjusted)
-            explained_by = own.explaining(side[is_core])
+            explained_by = self.covariates.take(near[is_core]).explaining(side[is_core] > 0)
         is_near &= self.sizes > 0
         is_own = side_of[is_near] != 0
         valley = straight_valley(rows, side, is_core, centres[is_near], is_own, log_density)

@@ -2,8 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
-from sklearn.cluster import KMeans
+from covariates import CLUSTERS, NO_CLUSTERS, rates
+from scipy import sparse
+from sklearn.cluster import AgglomerativeClustering, KMeans
+from sklearn.metrics import pairwise_distances
 
 from sklearn_stability import assess_clustering, switched_mass
 
@@ -14,8 +18,8 @@ RNG = np.random.default_rng
 SHIFT = 9 * np.eye(6)[5]
 
 
-def assess(X, labels, covariates):
-    return assess_clustering(X, labels, covariates=covariates, n_resamples=4, random_state=0)
+def assess(X, labels, known, **settings):
+    return assess_clustering(X, labels, covariates=known, n_resamples=4, random_state=0, **settings)
 
 
 @pytest.mark.parametrize("shares", [[0.5] * 3, [0.25, 0.5, 0.7]])
@@ -66,9 +70,73 @@ def test_covariates_come_with_gaps_dates_and_another_order():
     ("covariates", "message"),
     [
         (LINE[1:], "covariates"),
+        ({"dose": np.append(np.inf, np.arange(449))}, "'dose' has infinite"),
         ({"subject": [f"s{n // 2}" for n in range(450)]}, "'subject'.*groups"),
     ],
 )
 def test_covariates_that_cannot_be_used_are_named(covariates, message):
     with pytest.raises(ValueError, match=message):
         assess(X, LINE, covariates)
+
+
+@pytest.mark.parametrize(
+    "known",
+    [
+        {"site": RNG(0).integers(40, size=450).astype(str)},
+        RNG(0).normal(size=(450, 10)),
+        {"same": np.ones(450), "empty": np.full(450, np.nan)},
+    ],
+    ids=["40 sites", "10 numbers", "no variation"],
+)
+def test_idle_covariates_change_nothing(known):
+    table, y = simplex_blobs([150] * 3, distance=4)
+    plain, adjusted = assess(table, y, None), assess(table, y, known)
+    assert (adjusted.p_value, adjusted.cloud_p_value) == (plain.p_value, plain.cloud_p_value)
+
+
+IS_NEW = RNG(0).random(450) < 0.5
+HOURS = pd.to_timedelta(RNG(1).normal(size=450) / 20 + 5 * IS_NEW, "h")
+PLATFORMS = {
+    "flags": IS_NEW,
+    "list": np.where(IS_NEW, "new", "old").tolist(),
+    "categorical": pd.Series(pd.Categorical.from_codes(IS_NEW * 2, [7, 8, 9])),
+    "nullable": pd.Series(IS_NEW * 1, dtype="Int64").mask(IS_NEW),
+    "polars": pl.DataFrame({"platform": IS_NEW, "again": ~IS_NEW}),
+    "codes of 20 plates": 2 * RNG(1).integers(10, size=450) + IS_NEW,
+    "durations": pd.Series(HOURS),
+    "times of one day": pd.Series(pd.Timestamp("2024-01-01 09:00", tz="UTC") + HOURS),
+    "NumPy times": (pd.Timestamp("2024-01-01 09:00") + HOURS).to_numpy(),
+}
+
+
+@pytest.mark.parametrize("form", PLATFORMS)
+def test_a_covariate_may_have_any_form(form):
+    found = assess(X + np.outer(IS_NEW, SHIFT), 2 * LINE + IS_NEW, PLATFORMS[form])
+    assert switched_mass(found.tested_labels, LINE) == 0
+
+
+@pytest.mark.parametrize("kind", ["wide", "sparse", "precomputed", "grouped"])
+def test_the_table_may_have_any_form(kind):
+    table, settings = X + np.outer(IS_NEW, SHIFT), {}
+    if kind in ("wide", "sparse"):
+        table = np.hstack([table, RNG(2).normal(0, 0.5, (450, 300))])
+        table = sparse.csr_array(table) if kind == "sparse" else table
+    elif kind == "precomputed":
+        table = pairwise_distances(table)
+        settings["estimator"] = AgglomerativeClustering(6, metric="precomputed", linkage="average")
+    else:
+        settings["groups"] = np.arange(450) // 3
+    found = assess(table, 2 * LINE + IS_NEW, IS_NEW, **settings)
+    assert switched_mass(found.tested_labels, LINE) == 0
+
+
+@pytest.mark.parametrize(
+    "case", ["two batches in five pieces", "a flat bar at 40 sites", "20 idle numbers, 100 rows"]
+)
+def test_false_alarms_are_rare(case):
+    """At the level of 5%, more than 3 of 20 happen once in 60 times."""
+    assert rates(NO_CLUSTERS[case], n_tables=20)[0] <= 3 / 20
+
+
+def test_lines_are_restored_if_the_platform_treats_each_in_its_own_way():
+    assert rates(CLUSTERS["the same, with effects of its own"], n_tables=5)[2] == 1

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal, assert_equal
 from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.datasets import load_digits, make_circles
+from sklearn.metrics import adjusted_rand_score
 
 from sklearn_stability import StabilityKSelector, assess_clustering, switched_mass
 
@@ -40,11 +41,15 @@ def test_a_needless_split_is_joined_and_named(halved):
     assert "Keep b, c. Join a + a2. That leaves 3" in " ".join(halved.summary().split())
 
 
-def test_segments_have_no_tested_split_and_are_not_merged():
-    close, _ = simplex_blobs([300, 300], n_features=10, distance=2.6)
-    result = assess(close, KMeans(2, random_state=0).fit_predict(close))
-    assert result.structure == "segments"
-    assert (len(set(result.tested_labels)), len(set(result.merged_labels))) == (1, 2)
+def test_segments_keep_their_first_split_and_are_not_merged():
+    close, y = simplex_blobs([300, 300], n_features=10, distance=2.6)
+    halves = KMeans(2, random_state=0).fit_predict(close)
+    quarters = 2 * halves + (close[:, 5] > 0)
+    result = assess(close, quarters)
+    assert (result.structure, result.splits["p_value"].min() > 0.05) == ("segments", True)
+    assert_array_equal(result.merged_labels, quarters)
+    assert len(set(result.tested_labels)) == 2
+    assert adjusted_rand_score(y, result.tested_labels) > adjusted_rand_score(y, quarters)
 
 
 def test_no_split_of_the_digits_is_more_significant_than_its_parent():
