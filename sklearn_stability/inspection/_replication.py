@@ -157,7 +157,7 @@ def _measured_rows(
 
 
 def _shares(codes: Array, k: int) -> Array:
-    return np.bincount(codes[codes >= 0], minlength=k) / max(np.sum(codes >= 0), 1)
+    return np.bincount(codes[codes >= 0], minlength=k) / (np.count_nonzero(codes >= 0) or 1)
 
 
 def _groups_of_both(groups: Any, old: Dataset, new: Dataset) -> tuple[Array | None, Array | None]:

@@ -14,7 +14,7 @@ from ..significance._tested_rows import TestedRows
 from ..significance._verdict import SOLID, is_separating, judge
 from ..utils._distances import comparable_rows
 from ..utils._pipelines import metric_of
-from ..utils._typing import Array
+from ..utils._typing import Array, Matrix
 from ._replication_method import Labelled, Method
 from ._replication_result import MANY_UNFAMILIAR
 
@@ -153,7 +153,7 @@ def _moved(method: Method, old: Labelled, new: Labelled, k: int) -> Array:
 
     It is by the energy distance, which tells sets of rows apart whatever their shape.
     """
-    size, tables, parts = max(ROWS_TO_COMPARE // k, N_NEIGHBORS), [], []
+    size, tables, parts = max(ROWS_TO_COMPARE // k, N_NEIGHBORS), list[Matrix](), list[Array]()
     for start, one in (0, old), (k, new):
         some = one.take(
             np.hstack([at_most(np.flatnonzero(one.codes == c), size, 0) for c in range(k)])

@@ -124,7 +124,7 @@ class KnownClusters(Record, kind="known_clusters"):
         )
 
         by_points, by_centres = (_margins(one[members], codes[members]) for one in measures[:2])
-        self.is_round = bool(np.sum(by_centres > 0) >= max(np.sum(by_points > 0), 1))
+        self.is_round = bool(np.sum(by_centres > 0) >= (np.sum(by_points > 0) or 1))
         margins = by_centres if self.is_round else by_points
         codes, margins = codes[members][margins == margins], margins[margins == margins]
         sizes = np.maximum(np.bincount(codes, minlength=k), 1)

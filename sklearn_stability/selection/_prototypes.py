@@ -65,7 +65,7 @@ class Prototypes(Record, kind="prototypes"):
             found[0] = self._by_columns(X, metric, k)
         elif callable(metric):
             found[0][:, present] = _least(metric(X, self.points), self.labels)
-        else:
+        elif self.centres is not None:
             squares, unit = _squares(X, _stacked(self.points, self.centres), is_filled)
             to_points, to_centres = np.split(squares, [len(self.labels)], axis=1)
             found[0][:, present] = np.sqrt(_least(to_points, self.labels)) * unit

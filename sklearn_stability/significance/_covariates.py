@@ -43,19 +43,23 @@ class Covariates:
         terms = self.terms.items()
         return Covariates({name: term for name, term in terms if _has_effect(term[rows], table)})
 
-    def taken_out(self, table: Array, rows: Array, is_right: Array | None = None) -> Array:
-        """The whole table, less the effects that these of its rows show.
+    def taken_out(self, table: Array, rows: Array, weight: Array | None = None) -> Array:
+        """The whole table, less the effects that these of its rows show."""
+        design = self.design - np.average(self.design[rows], axis=0, weights=weight)
+        root = np.ones((len(rows), 1)) if weight is None else np.sqrt(weight)[:, None]
+        return table - design @ (_solver(design[rows] * root) @ (table[rows] * root))
 
-        Given their two sides, the effects within the sides are taken if those are groups of their
-        own. Otherwise the gap would be put down to a covariate that merely goes with them.
+    def taken_out_of_pair(self, table: Array, rows: Array, is_right: Array) -> Array:
+        """As `taken_out`, but by the effects within the two sides, if those are real groups.
+
+        Otherwise their gap would be put down to a covariate that merely goes with them.
         """
         own = table[rows] - table[rows].mean(axis=0)
-        acting = self.acting_on(own if is_right is None else np.column_stack([own, is_right]), rows)
-        if not acting:
+        if not (acting := self.acting_on(np.column_stack([own, is_right]), rows)):
             return table
         design = acting.design - acting.design[rows].mean(axis=0)
-        if is_right is None or not _are_groups(design[rows], own, is_right):
-            return table - design @ (_solver(design[rows]) @ own)
+        if not _are_groups(design[rows], own, is_right):
+            return acting.taken_out(table, rows)
         both = np.column_stack([is_right, ~is_right, design[rows]])
         solver = _solver(both)
         slopes, leverage = solver @ own, np.einsum("ij,ji->i", both, solver)[:, None]
@@ -102,7 +106,7 @@ def _term(name: str, values: list[Any], table: Array) -> Array:
     if np.isinf(numbers).any():
         raise ValueError(f"The covariate {name!r} has infinite values.")
     column = np.zeros((len(values), 1))
-    column[~is_gap, 0] = scale((numbers - numbers.min()).astype(float))
+    column[~is_gap, 0] = scale((numbers - numbers.min()) / np.ptp(numbers))
     term = np.column_stack([column, is_gap])
     curve = SplineTransformer(include_bias=False).fit_transform(column)
     for richer in np.column_stack([curve, term]), dummies:  # the values may be codes of batches

@@ -113,9 +113,11 @@ class _Pairs:
         self.is_core = tested.rows.counted(regions.of_rows)[index]
         self.covariates = covariates and covariates.take(index)
         core, table = np.flatnonzero(self.is_core), self.table
-        if self.covariates:  # each pair then corrects these effects by its own rows
-            self.table = self.covariates.taken_out(table, core)
-        is_whole = len(index) == len(tested.rows) and self.table is table
+        if acting := self.covariates and self.covariates.acting_on(table[core], core):
+            # Regions count alike, lest a batch that is rich in one cluster get the credit for it.
+            weight = len(core) / k / np.bincount(self.region[core])[self.region[core]]
+            self.table = acting.taken_out(table, core, weight)
+        is_whole = len(index) == len(tested.rows) and not acting
         distances, neighbors = tested.neighbors if is_whole else neighbors_in(self.table)
         cells = self.region[:, None] * k + self.region[neighbors]
         links = np.bincount(cells.ravel(), minlength=k * k).reshape(k, k).astype(float)
@@ -131,9 +133,10 @@ class _Pairs:
         is_core = is_core & (side != 0)
         centres, log_density, explained_by = self.centres, self.log_density[near], None
         if self.covariates and is_core.any():
-            adjusted = self.covariates.taken_out(self.table, near[is_core], side[is_core] > 0)
+            own, is_right = near[is_core], side[is_core] > 0
+            adjusted = self.covariates.taken_out_of_pair(self.table, own, is_right)
             rows, centres = adjusted[near], self.members.means(adjusted)
-            explained_by = self.covariates.take(near[is_core]).explaining(side[is_core] > 0)
+            explained_by = self.covariates.take(own).explaining(is_right)
         is_near &= self.sizes > 0
         is_own = side_of[is_near] != 0
         valley = straight_valley(rows, side, is_core, centres[is_near], is_own, log_density)
