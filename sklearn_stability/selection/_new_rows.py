@@ -31,8 +31,8 @@ from ..utils._typing import Array, Estimator, Matrix, Table
 from ._measured import known_share, stages_of, telling_columns
 from ._prototypes import Prototypes
 
-# This many rows give about 200 prototypes, and bound the time that a new row takes.
-MAX_ROWS = 2000
+# This many rows give 500 prototypes, and bound the time that a new row takes.
+MAX_ROWS = 1000
 # The limit lies above a cluster's median by a multiple of the step to this quantile. Unlike the
 # 99% quantile, a few outliers among the fitted rows cannot move it.
 UPPER = 0.9
@@ -119,9 +119,8 @@ class KnownClusters(Record, kind="known_clusters"):
         self.middle, self.unit = np.stack([(middle, unit), of_inward], axis=1)
         self.unit = np.maximum(self.unit, 1e-9 * np.array([np.ones(k), size]) + TINY)
         found = self.strangeness(measures)
-        self.unit *= np.quantile(np.append(found[found < np.inf], 1), COVERED, method="lower").clip(
-            1
-        )
+        reach = np.quantile(np.append(found[found < np.inf], 1), COVERED, method="lower")
+        self.unit *= max(reach, 1)
 
         by_points, by_centres = (_margins(one[members], codes[members]) for one in measures[:2])
         self.is_round = bool(np.sum(by_centres > 0) >= (np.sum(by_points > 0) or 1))

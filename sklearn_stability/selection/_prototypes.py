@@ -10,8 +10,8 @@ from ..utils._distances import AFFINITIES, PRECOMPUTED, Metric
 from ..utils._storage import Record
 from ..utils._typing import Array, Matrix
 
-# A prototype is the mean of this many rows or more, if its cluster has them, and so hides each.
-MIN_ROWS = 5
+# A prototype is the mean of this many rows (3 to 5), if its cluster has them, and so hides each.
+ROWS_EACH = 5
 
 
 @dataclass
@@ -29,24 +29,21 @@ class Prototypes(Record, kind="prototypes"):
 
     @classmethod
     def of(cls, X: Matrix, labels: Array, metric: Metric) -> "Prototypes":
-        """For rows in random order. Each joins the nearest of a few seeds in its cluster."""
+        """For rows in random order. Every other one gives the mean of the nearest of its cluster.
+
+        So there are too few means to solve them for the rows.
+        """
         order = np.argsort(labels, kind="stable")
         X, labels = X[order], labels[order]
-        seeds = np.flatnonzero(
-            (np.arange(len(order)) - labels.searchsorted(labels)) % MIN_ROWS == 0
-        )
+        seeds = np.flatnonzero((np.arange(len(order)) - labels.searchsorted(labels)) % 2 == 0)
         if callable(metric) or not len(labels):
             return cls(labels[seeds], X[seeds])
-        squares = np.where(labels[:, None] == labels[seeds], _squares(X, X[seeds])[0], np.inf)
-        for least in range(1, MIN_ROWS + 1):  # the rows of the smallest may fill up the next
-            sizes = np.bincount(squares.argmin(axis=1), minlength=len(seeds))
-            largest = np.zeros(labels[-1] + 1)
-            np.maximum.at(largest, labels[seeds], sizes)
-            is_kept = sizes >= np.minimum(least, largest[labels[seeds]])
-            seeds, squares = seeds[is_kept], squares[:, is_kept]
+        squares = np.where(labels[seeds, None] == labels, _squares(X[seeds], X)[0], np.inf)
+        near = np.argpartition(squares, min(ROWS_EACH, len(labels)) - 1)[:, :ROWS_EACH]
+        is_own = labels[near] == labels[seeds, None]
+        points = means_by_label(X[near[is_own]], np.nonzero(is_own)[0])
         centres = means_by_label(X, labels)
         middle = means_by_label(centres, np.zeros(centres.shape[0]))
-        points = means_by_label(X, squares.argmin(axis=1))
         return cls(labels[seeds], points, _stacked(centres, middle))
 
     def measure(self, X: Matrix, is_filled: Array | None, metric: Metric, k: int) -> Array:
@@ -104,8 +101,9 @@ def _least(table: Array, labels: Array) -> Array:
 
 def means_by_label(X: Matrix, labels: Array) -> Matrix:
     """Of the rows of each label that occurs. They are sparse if X is."""
-    _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    return sparse.csr_matrix((1 / sizes[codes], (codes, np.arange(len(codes))))) @ X
+    sizes, order = np.unique(labels, return_counts=True)[1], np.argsort(labels, kind="stable")
+    shares, starts = (1 / sizes).repeat(sizes), np.append(0, sizes.cumsum())
+    return sparse.csr_matrix((shares, order, starts), (len(sizes), len(order))) @ X
 
 
 def _stacked(some: Matrix, more: Matrix) -> Matrix:
