@@ -199,6 +199,8 @@ def dots_of(X: Table, codes: Array, random_state: Seed) -> dict[str, Any]:
         note = f"{count}, in the two columns that were clustered."
     elif not codes.any():
         note = f"{count}, along the two directions of most spread."
+    elif codes.max() > 2:
+        note += " Clusters that overlap here may be apart in other directions."
     if not np.ptp(points[:, 1:], axis=0).any():
         points = np.column_stack([points[:, 0], rng.uniform(size=len(drawn))])
         note = f"{count}, along one line. They are spread up and down at random."

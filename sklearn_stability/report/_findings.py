@@ -41,6 +41,8 @@ def findings_of(report: Any) -> Findings:
 
     headline = (of_search if search_leads else of_assessment)[:2]
     on_choice, rest = ([s for s in own if s not in headline] for own in (of_search, of_assessment))
+    if search is not None and of_search[0] not in headline:
+        on_choice.insert(0, "By itself, the search found the following.")
     judges = search, assessment if has_covariates or not search_leads else None
     return Findings(
         structure=search.structure_ if search_leads else assessment.structure,
