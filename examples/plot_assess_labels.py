@@ -24,15 +24,14 @@ print(assessment.summary())
 
 # %%
 # The three groups of Adelie penguins do not come back, so the island leaves no mark on these
-# measurements. The Chinstrap come back, but shade into the Adelie. The Gentoo stand apart.
+# measurements. The Gentoo come back every time, and the Chinstrap mostly do.
 
 ClusterStabilityDisplay.from_assessment(assessment)
 plt.show()
 
 # %%
-# The small p-value says only that the table is more than one body. It does not vouch for each
-# group, so each split is tested too. Only the one between the Gentoo and all the others holds.
-# ``tested_labels`` has those two groups.
+# One gap does not vouch for every group, so each split is tested. Those between the species hold,
+# and those between the islands do not. ``tested_labels`` has the three species.
 
 ClusterTreeDisplay.from_assessment(assessment)
 plt.show()

@@ -55,9 +55,9 @@ plt.show()
 print(f"{switched_mass(cultivar, selector.labels_):.1%} of the wines are misplaced")
 
 # %%
-# What would another k do? In the tree, a fourth cluster only halves one of the three, and the
-# halves are paler because they come back less well. The consensus shows where the doubtful rows
-# go, and its bar shows the cultivars.
+# What would another k do? In the tree, further clusters mostly cut one of the three, and the pieces
+# are paler because they come back less well. The consensus shows where the doubtful rows go, and
+# its bar shows the cultivars.
 
 figure, (tree_ax, consensus_ax) = plt.subplots(1, 2, figsize=(12, 4.8), layout="constrained")
 ClusterTreeDisplay.from_estimator(selector, ax=tree_ax)

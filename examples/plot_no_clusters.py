@@ -3,7 +3,7 @@ Are there clusters at all?
 ==========================
 
 k-means cuts any data into k parts, and the silhouette score always has a best k. The selector also
-says whether the parts are separated, overlap, or are not there at all.
+says whether the parts have gaps between them, are only segments, or are not there at all.
 
 Here is one table of each kind: wines of three cultivars (M. Forina and others), benign and
 malignant breast tumours (W. Wolberg, W. Street and O. Mangasarian), and uniform noise. The first
@@ -42,6 +42,5 @@ plt.show()
 # The silhouette rates the noise highest of the three. Stability alone would not settle it either,
 # since k-means can cut a square in much the same way in every sample.
 #
-# The wines have valleys in the density between their clusters. The tumours have none, but their two
-# groups are tighter than the halves of a table with one mode would be, so they count as
-# overlapping. The noise is cut no better than such a table, so the answer is one cluster.
+# The wines have valleys in the density between their clusters. The tumours show none, but they are
+# more than one plain cloud, so they get segments. The noise is a plain cloud, and gets one cluster.

@@ -50,12 +50,11 @@ ConsensusDisplay.from_estimator(search, annotations=known)
 plt.show()
 
 # %%
-# :func:`~sklearn_stability.describe_clusters` finds the marker genes in the sparse table. The two
-# strongest name each cluster.
+# :func:`~sklearn_stability.describe_clusters` finds the marker genes in the sparse table, and names
+# each cluster after the strongest.
 
 description = describe_clusters(expression, search.labels_, feature_names=genes, n_features=3)
-markers = description.features["feature"].reshape(search.n_clusters_, -1)
-names = [", ".join(own[:2]) for own in markers]
+names = description.clusters["name"]
 for name, size in zip(names, description.clusters["size"], strict=True):
     print(f"{name}: {size} cells")
 

@@ -38,12 +38,11 @@ print(f"{len(texts)} texts, {selector.n_clusters_} topics, {selector.structure_}
 
 # %%
 # :func:`~sklearn_stability.describe_clusters` finds the words that set each topic apart, and a
-# typical text. Three words make a name. Some come from passages that SciPy repeats in many texts.
+# typical text. Some of the words come from passages that SciPy repeats in many texts.
 
 weights, words = tfidf.transform(corpus), tfidf.get_feature_names_out()
 description = describe_clusters(weights, selector.labels_, feature_names=words, n_features=3)
-names = [", ".join(own) for own in description.features["feature"].reshape(-1, 3)]
-functions, topics = list(texts), description.clusters
+functions, topics, names = list(texts), description.clusters, description.clusters["name"]
 for name, size, exemplar in zip(names, topics["size"], topics["exemplar"], strict=True):
     print(f"{name}: {size} texts, such as {functions[exemplar]}")
 

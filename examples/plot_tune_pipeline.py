@@ -37,7 +37,7 @@ print(f"Best: {list(candidates)[search.best_index_]}")
 print(f"k = {search.best_estimator_[-1].n_clusters_}")
 
 # %%
-# The candidates that replicate best are also those that recover the cultivars.
+# The two candidates that replicate best are also those that recover the cultivars.
 
 agreement = [
     adjusted_rand_score(cultivar, clone(pipeline).set_params(**params).fit_predict(X))
