@@ -17,10 +17,10 @@ from ..utils._storage import Record
 from ..utils._typing import Array
 from ._columns import batches
 
-# With one cloud alone, a third of the filled rows lie between clusters. Spare ones do no harm.
+# With one cloud alone, a third of the filled rows lie between clusters. Small tables bear only 4.
 CLOUD_COUNTS = (1, 4, 16)
-# In a wider table, the factors alone place a row in its cluster, and in fewer steps.
-MAX_COLUMNS_FOR_CLOUDS, N_WIDE_STEPS = 100, 2
+# In a wider table, the factors alone place a row in its cluster.
+MAX_COLUMNS_FOR_CLOUDS = 100
 # A centre is a mean of this many rows at least, so that it gives away none of them.
 MIN_CLOUD_ROWS = 5
 # From 4 to 20 factors, and from 5 to 30 steps, fill equally well.
@@ -82,23 +82,17 @@ class GapModel(Record, kind="gap_model"):
 
 def learn_gap_model(rows: Array) -> GapModel:
     """The model with the best BIC for these centred rows, which may have gaps."""
-    start, shares = np.where(rows == rows, rows, 0), np.mean(rows == rows, axis=0)
-    # So stretched, each column keeps its variance although its gaps are 0.
-    shares = np.maximum(shares, 1 / len(rows))
-    start /= np.sqrt(shares)
     turns = np.arange(1.0, 1 + N_STEPS * len(rows)).reshape(N_STEPS, -1)
     if rows.shape[1] > MAX_COLUMNS_FOR_CLOUDS:
-        model = _averages(start, np.zeros(len(rows), dtype=int))
-        # Gaps of 0 weaken the correlations by the share that they take.
-        variances = model.noise + np.square(model.loadings).sum(axis=1)
-        model.loadings /= np.sqrt(shares)[:, None]
-        unexplained = variances - np.square(model.loadings).sum(axis=1)
-        model.noise = np.maximum(
-            unexplained, MIN_NOISE * variances + (1 - shares) * model.noise / 4
-        )
-        for seeds in turns[: N_WIDE_STEPS if shares.min() < 1 else 0]:
+        # The rows that lack a block of columns would start a factor of their own, and keep it.
+        n_gaps = np.count_nonzero(rows != rows, axis=1)
+        fullest = _without_gaps(rows[n_gaps <= np.median(n_gaps)])
+        model = _averages(fullest, np.zeros(len(fullest), dtype=int))
+        for seeds in turns if n_gaps.any() else []:
             model = _averages(*model.draw(rows, seeds)[:2])
         return model
+
+    start = _without_gaps(rows)
 
     def fitted(n_clouds: int) -> tuple[float, GapModel]:
         centres = kmeans_plusplus(start, n_clouds, random_state=0)[0]
@@ -116,6 +110,12 @@ def learn_gap_model(rows: Array) -> GapModel:
 def row_seeds(rows: Array) -> Array:
     """A number for each row's content. The last digits, which vary by machine, have no say."""
     return fingerprints(np.where(np.isnan(rows), 1 / 2, np.rint(rows * 2**16))).astype(float)
+
+
+def _without_gaps(rows: Array) -> Array:
+    """Zeros in their place, and each column stretched so that it keeps its variance."""
+    is_known = rows == rows
+    return np.where(is_known, rows, 0) / np.sqrt(np.maximum(is_known.mean(axis=0), 1 / len(rows)))
 
 
 def _averages(rows: Array, clouds: Array) -> GapModel:

@@ -151,3 +151,9 @@ def test_a_word_that_every_text_has_is_no_marker_of_short_texts():
     has_word = np.random.default_rng(0).random((300, 61)) < chances[Y]
     description = describe_clusters(sparse.csr_matrix(has_word, dtype=int), Y, n_features=61)
     assert set(description.features["feature"]) == {f"x{n}" for n in range(1, 61)}
+
+
+def test_two_rows_far_beyond_all_others_have_a_trait():
+    labels = np.arange(300) < 2
+    description = describe_clusters(np.c_[NOISE[:, 0] + 9 * labels, NOISE[:, 1:5]], labels * 1)
+    assert description.clusters["name"][1] == "high x0"

@@ -141,7 +141,7 @@ def test_a_loosely_related_flag_gets_a_weight_between():
     assert 0.2 < weights["flag"] < 0.6
 
 
-@pytest.mark.parametrize(("n_items", "chance"), [(6, 0.9), (150, 0.6)])
+@pytest.mark.parametrize(("n_items", "chance"), [(6, 0.9), (6, 0.975), (150, 0.6)])
 def test_classes_that_show_only_in_categories_are_kept(n_items, chance):
     rng, y = np.random.default_rng(0), np.arange(600) % 2
     frame = pd.DataFrame((rng.random((600, n_items)) < chance) ^ (y[:, None] == 1)).add_prefix("q")

@@ -111,3 +111,15 @@ def test_a_stored_encoder_holds_no_rows_and_no_identifiers():
     assert len(stored) < 6000
     assert b"person" not in stored
     assert not any(value.tobytes() in stored for value in encoded[:, :3].ravel())
+
+
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(60, 6), (400, 150), (100, 1500)])
+def test_rows_that_lack_a_block_of_columns_stay_with_their_cluster(n_rows, n_columns):
+    rng, y = np.random.default_rng(0), np.arange(n_rows) % 3
+    X = 8 * np.tile(np.eye(3), n_columns // 3)[y] + rng.normal(size=(n_rows, n_columns))
+    lacks, block = rng.random(n_rows) < 0.4, slice(n_columns // 2)
+    frame = pd.DataFrame(X.copy())
+    frame.iloc[lacks, block] = np.nan
+    restored = TableEncoder().fit_transform(frame) * np.nanstd(frame, 0) + np.nanmean(frame, 0)
+    # A draw and the true value each have a variance of 1 around the cluster's centre.
+    assert np.mean(np.square(restored - X)[lacks, block]) < 1.25 * 2
