@@ -1,13 +1,12 @@
 """From whatever the user gives as a model to labels, and to what the other calls need."""
 
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -52,15 +51,17 @@ class Clustering:
 
 def cluster_table(table: Table, model: Any, seed: int) -> Clustering:
     """Nothing that the user gave is changed."""
+    if np.isscalar(model):
+        raise TypeError(
+            f"model must be a clusterer, such as KMeans(3), a pipeline or labels; got {model!r}."
+        )
     if model is not None and not hasattr(model, "fit"):
         if is_matrix(table):
             return Clustering(None, model, table, None, [])
         encoder = TableEncoder()
         return Clustering(None, model, encoder.fit_transform(table), None, [encoder])
 
-    if model is None:
-        model = StabilitySearch()
-        model = model if is_matrix(table) else make_pipeline(TableEncoder(), model)
+    model = StabilitySearch() if model is None else model
     searches_pairs = isinstance(model, BaseStabilitySearch) and get_tags(model).input_tags.pairwise
     if searches_pairs or make_dataset(model, table).pairwise:
         raise ValueError(
@@ -70,7 +71,7 @@ def cluster_table(table: Table, model: Any, seed: int) -> Clustering:
     if _is_fitted(model):
         return _taken_apart(model, table, *_labels_of(model, table))
     model = clone(model)
-    if len(steps_of(model)) == 1 and _has_text_or_gaps(table):
+    if _needs_encoder(model, table):
         model = make_pipeline(TableEncoder(), model)
     settings = model.get_params()
     model.set_params(**{name: seed for name in seed_parameters(model) if settings[name] is None})
@@ -87,17 +88,18 @@ def _is_fitted(model: Estimator) -> bool:
     return True
 
 
-def _has_text_or_gaps(table: Table) -> bool:
-    return bool(columns_at_fault(table)) if hasattr(table, "columns") else not is_matrix(table)
+def _needs_encoder(model: Estimator, table: Table) -> bool:
+    """A user's own clusterer may count on the columns' units, so it gets any numbers unchanged."""
+    own = model.estimator if isinstance(model, BaseStabilitySearch) else model
+    if is_matrix(table) or isinstance(own, Pipeline):
+        return False
+    return own is None or not hasattr(table, "columns") or bool(columns_at_fault(table))
 
 
 def _labels_of(model: Estimator, table: Table) -> tuple[Array, bool]:
     """What a fitted model calls these rows, and whether they are those that it was fitted on."""
     own = np.array(getattr(last_step(model), "labels_", []))
-    can_predict = hasattr(model, "predict") and all(
-        hasattr(step, "transform") for _, step in steps_of(model)[:-1]
-    )
-    labels = predicted(model, table, {}) if can_predict else None
+    labels = predicted(model, table, {}) if hasattr(model, "predict") else None
     if len(own) == table.shape[0] and (labels is None or np.mean(labels == own) >= SAME_LABELS):
         return own, True
     if labels is None:
@@ -112,14 +114,7 @@ def _taken_apart(model: Estimator, table: Table, labels: Array, is_own: bool) ->
     """A search gives way to its winner. The steps before it, and any encoder, are applied once."""
     *head, (_, last) = steps_of(model)
     is_search = isinstance(last, BaseStabilitySearch)
-    fixed = list(
-        takewhile(
-            lambda named: (
-                hasattr(named[1], "transform") and (is_search or isinstance(named[1], TableEncoder))
-            ),
-            head,
-        )
-    )
+    fixed = head if is_search else [one for one in head[:1] if isinstance(one[1], TableEncoder)]
     winner = last.best_estimator_ if is_search else last
     rest = head[len(fixed) :] + ([] if winner is None else steps_of(winner))
     clusterer = None

@@ -31,13 +31,15 @@ def findings_of(report: Any) -> Findings:
     assessment = report.assessment
     search: Any = last_step(report.model) if report.is_chosen else None
     of_assessment, of_search = (
-        [] if one is None else one._report().sentences for one in (assessment, search)
+        list[str]() if one is None else one._report().sentences for one in (assessment, search)
     )
     has_covariates = assessment is not None and "covariates" in report.given
     search_leads = assessment is None
     if search is not None and assessment is not None:
         own, other = map(FROM_CAUTIOUS_TO_BOLD.index, (search.structure_, assessment.structure))
         search_leads = own < other or (own == other and not has_covariates)
+        # Under a rule of the user's, the selector's verdict may be about another k.
+        search_leads &= bool(search.results_["supported"][search.results_["rank"].argmin()])
 
     headline = (of_search if search_leads else of_assessment)[:2]
     on_choice, rest = ([s for s in own if s not in headline] for own in (of_search, of_assessment))

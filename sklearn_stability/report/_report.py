@@ -47,9 +47,9 @@ def report_clusters(
         The table as it comes, with any text, dates, identifiers and gaps.
     model : clusterer, Pipeline or array-like of shape (n_samples,), default=None
         None takes :class:`StabilitySearch`, after :class:`TableEncoder` if X is a frame or has
-        text or gaps. Labels are tested on that same encoding. A model of your own gets X as it is,
-        unless it is no pipeline and X has text or gaps. A fitted model keeps its clusters, and of
-        any other a copy is fitted.
+        text or gaps. Labels, and a selector or search without an estimator, get that same
+        encoding. Another clusterer gets it only for text or gaps, and a pipeline never. A fitted
+        model keeps its clusters, and of any other a copy is fitted.
     outcomes : str, list of str, DataFrame or array-like, default=None
         What to compare between the clusters, as in :func:`describe_clusters`. Columns of X that are
         named here do not make the clusters.

@@ -152,9 +152,9 @@ def test_segments_are_not_called_clusters():
 
 def test_a_covariate_that_makes_the_clusters_is_the_finding():
     table, batch = simplex_blobs([100, 100])
-    frame = pd.DataFrame(table).assign(batch=batch)
+    frame = pd.DataFrame(table, columns=["a", "b"]).assign(batch=batch)
     report = report_clusters(frame, selector(), covariates="batch", random_state=0)
-    assert report.model.structure_ == "separated"
+    assert report.model[-1].structure_ == "separated"
     assert "cannot be told apart from 'batch'" in page_of(report).parts[""]
 
 
@@ -228,6 +228,32 @@ def test_a_fitted_model_keeps_its_clusters(rows):
     report = report_clusters(X[rows], model, random_state=0)
     assert_array_equal(report.labels, model.labels_[rows])
     assert report.is_chosen == (rows == slice(None))
+
+
+@pytest.mark.parametrize(
+    ("model", "treatment"),
+    [
+        (selector(), "standardised"),
+        (KMeans(3), "used as it is"),
+        (
+            StabilityKSelector(make_pipeline(StandardScaler(), KMeans()), k_values=[3]),
+            "StandardScaler",
+        ),
+    ],
+)
+def test_only_the_default_clusterers_get_numbers_on_a_new_scale(model, treatment):
+    report = report_clusters(FRAME[["age", "income", "visits"]], model, random_state=0)
+    assert [treatment in own for own in report.columns["treatment"]] == [True] * 3
+
+
+def test_the_finding_is_about_the_clusters_that_a_rule_delivers():
+    report = report_clusters(X, selector().set_params(rule=lambda results: 2), random_state=0)
+    assert "2 groups" in page_of(report).parts[""]
+
+
+def test_a_number_is_no_model():
+    with pytest.raises(TypeError, match=r"such as KMeans\(3\)"):
+        report_clusters(X, 3)
 
 
 def test_labels_that_are_a_column_do_not_describe_themselves():

@@ -43,6 +43,6 @@ if __name__ == "__main__":
         # Matplotlib's own objects do not last from one of its releases to the next.
         for drawn in [key for key in vars(result) if key.endswith("_")]:
             delattr(result, drawn)
-        plain = {key: v for key, v in vars(result).items() if not hasattr(v, "summary")}
+        plain = {key: v for key, v in vars(result).items() if not {"summary", "plot"} & {*dir(v)}}
         stored[name] = result, plain
     (Path(sys.argv[1]) / "results.pickle").write_bytes(pickle.dumps(stored))
