@@ -1,4 +1,4 @@
-"""How often `replicate_clusters` is right, on pairs of generated tables and on halves of others."""
+"""How often `replicate_clusters` and `assign` are right, and what they cost on many rows."""
 
 import warnings
 from collections.abc import Callable
@@ -8,10 +8,11 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_moons
 
-from sklearn_stability import replicate_clusters
+from sklearn_stability import StabilityKSelector, replicate_clusters
 
 from data_kinds import Labelled
 from labelled_sets import bundled
+from timing import compare
 
 Draw = Callable[[np.random.Generator], Labelled]
 N_SEEDS = 30
@@ -93,6 +94,29 @@ def any_piece_replicates(draw: Draw, seed: int) -> list[bool]:
     return [one.clusters["replicates"].any() for one in found]
 
 
+def segments(seed: int) -> list[float]:
+    """Two classes with no valley: in a table like the first, and in a plain cloud of its shape."""
+    rng = np.random.default_rng(seed)
+    X, X_new = (blobs(rng, sizes=(700, 300), gap=2.8)[0] for _ in range(2))
+    labels = KMeans(2, random_state=0).fit_predict(X)
+    cloud = rng.multivariate_normal(X.mean(axis=0), np.cov(X.T), len(X))
+    same, plain = (replicate_clusters(X, labels, one, random_state=seed) for one in (X_new, cloud))
+    columns = same.clusters["replicates"], same.clusters["is_segment"], plain.clusters["replicates"]
+    return [column.mean() for column in columns]
+
+
+def speed() -> None:
+    rng = np.random.default_rng(0)
+    (X, _), (X_new, _) = (blobs(rng, (70_000, 70_000, 60_000), d=20) for _ in range(2))
+    model = StabilityKSelector(random_state=0).fit(X)
+    calls = {
+        "assign": partial(model.assign, X_new),
+        "replicate_clusters": partial(replicate_clusters, X, model.labels_, X_new, estimator=model),
+    }
+    for name, call in calls.items():
+        compare(f"{name}, 200,000 x 20", call, partial(KMeans(3).fit, X_new), "KMeans")
+
+
 def halves(X: np.ndarray, y: np.ndarray, seed: int) -> list[float]:
     """The known classes of one half, in the other. Then one class is kept from the first half."""
     first = np.random.default_rng(seed).permutation(len(X)) < len(X) // 2
@@ -120,7 +144,9 @@ def main() -> None:
     table(replicating + flagged, {name: partial(true_clusters, d) for name, d in TRUE.items()})
     pieces = {name: partial(any_piece_replicates, draw) for name, draw in FALSE.items()}
     table(["any replicates", "with new kind"], pieces)
+    table(["replicate", "as segments", "in a cloud"], {"classes with no valley": segments})
     table(["replicate", *flagged], {name: partial(halves, *one) for name, one in bundled().items()})
+    speed()
 
 
 if __name__ == "__main__":

@@ -28,9 +28,6 @@ FEWEST_ROWS = 5
 # A missing cluster still gets the tails of its neighbours. It counts as missing if it is not set
 # apart from a cluster whose share has grown this many times more.
 OUTGROWN = 3
-# A second table is often a little shifted or noisier throughout. Up to this factor on the
-# distances, that alone does not make its rows a new kind.
-MOST_DRIFT = 1.5
 # Mean distances between clusters are taken over about this many rows of each table.
 ROWS_TO_COMPARE = 1000
 # As many as an assessment draws by default.
@@ -91,7 +88,7 @@ def compare_tables(
 
 
 def _is_usual(known: KnownClusters, new: Labelled) -> Array:
-    """Familiar, after allowing for how much farther the rows lie in most clusters."""
+    """Familiar, after allowing for a table that is shifted or noisier throughout."""
     is_usual = np.zeros(len(new.codes), dtype=bool)
     if len(is_usual) and (batches := list(known.measure(new.data.X))):
         at, measures = (np.hstack(parts) for parts in zip(*batches, strict=True))
@@ -99,7 +96,7 @@ def _is_usual(known: KnownClusters, new: Labelled) -> Array:
         farther = measures[0, np.arange(len(own)), own] / np.exp(known.middle[0, own])
         # A new kind spares the nearest rows of a cluster, and most clusters.
         drifts = [np.quantile(farther[own == one], 0.25) for one in np.unique(own)] or [1]
-        drift = np.fmin(np.fmax(np.quantile(drifts, 0.5, method="lower"), 1), MOST_DRIFT)
+        drift = np.fmax(np.quantile(drifts, 0.5, method="lower"), 1)
         is_usual[at] = known.strangeness(measures / drift) <= 1
     return is_usual
 

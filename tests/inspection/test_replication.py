@@ -493,6 +493,13 @@ def test_the_result_does_not_depend_on_the_workers(estimator):
 
 
 @pytest.mark.filterwarnings("ignore:These rows are empty")
+def test_blank_rows_do_not_spoil_the_evidence_of_the_others():
+    (X, y), X_new = blobs(0), np.vstack([blobs(1)[0], np.full((400, 5), np.nan)])
+    model = make_pipeline(TableEncoder(), KMeans(3))
+    assert replicates(pd.DataFrame(X), y, pd.DataFrame(X_new), model) == [True] * 3
+
+
+@pytest.mark.filterwarnings("ignore:These rows are empty")
 def test_filled_gaps_bring_no_clusters_into_a_cloud():
     (X, y), rng = blobs(0), np.random.default_rng(1)
     cloud = pd.DataFrame(rng.normal(X.mean(axis=0), X.std(axis=0), (600, 5)))
