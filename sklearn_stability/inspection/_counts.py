@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import erfc, kl_div
 
-from ..preprocessing._columns import batches
+from ..preprocessing._columns import cache_slices
 from ..preprocessing._kinds import MAX_CATEGORIES, NEARLY_ALL
 from ..utils._typing import Array, Matrix
 
@@ -49,7 +49,9 @@ def _are_deep(high: Array) -> bool:
 
 def _are_whole(X: Matrix) -> bool:
     stored = X.data if sparse.issparse(X) else X.ravel("K")
-    return all(np.all(stored[part] == stored[part].round()) for part in batches(len(stored), 1))
+    return all(
+        np.all(stored[part] == stored[part].round()) for part in cache_slices(len(stored), 1)
+    )
 
 
 def enrichment(X: Matrix, totals: Array, codes: Array) -> tuple[Array, Array]:
@@ -59,7 +61,7 @@ def enrichment(X: Matrix, totals: Array, codes: Array) -> tuple[Array, Array]:
     """
     rows, k = np.flatnonzero((codes >= 0) & (totals > 0)), codes.max() + 1
     found, squares = np.zeros((k, X.shape[1])), np.zeros(X.shape[1])
-    for batch in batches(len(rows), X.size // X.shape[0] // k):
+    for batch in cache_slices(len(rows), X.size // X.shape[0] // k):
         some = rows[batch]
         part = X[some].astype(float, copy=False)
         found += (codes[some] == np.arange(k)[:, None]) @ part

@@ -16,7 +16,7 @@ from ._first_table import first_table
 from ._names import MAX_WORDS, name_clusters
 from ._outcomes import compare_outcomes, read_outcomes
 from ._phrases import contrast, trait_name
-from ._traits import Comparison, Trait, Traits
+from ._traits import Contrasts, Trait, Traits
 
 # A rule chooses among so many of its cluster's strongest traits, and as many of all clusters'.
 # From 3 to 20 give equally good rules.
@@ -150,7 +150,7 @@ def _strongest(traits: Traits, effects: Array, places: Array) -> Array:
     return places[np.argsort(-strengths, kind="stable")]
 
 
-def _clearest(traits: Traits, found: Comparison, count: int) -> list[Array]:
+def _clearest(traits: Traits, found: Contrasts, count: int) -> list[Array]:
     """For each cluster, the best clear trait of each of its best columns."""
     ranked = (
         _strongest(traits, effects, np.flatnonzero(is_clear))
@@ -186,10 +186,10 @@ def _opponents(
     return np.full(len(names), places[0])
 
 
-def _in_pairs(traits: Traits, codes: Array, opponents: Array) -> Comparison:
+def _in_pairs(traits: Traits, codes: Array, opponents: Array) -> Contrasts:
     """Each cluster against its opponent. One that is its own has no effects."""
     shape = len(opponents), len(traits.sources)
-    found = Comparison(np.zeros(shape), np.zeros(shape, dtype=bool), np.zeros(shape))
+    found = Contrasts(np.zeros(shape), np.zeros(shape, dtype=bool), np.zeros(shape))
     for cluster, other in enumerate(opponents):
         if cluster != other:
             pair = traits.compare(np.select([codes == cluster, codes == other], [0, 1], -1))

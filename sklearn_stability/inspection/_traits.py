@@ -11,7 +11,7 @@ from ..preprocessing._columns import (
     Column,
     Columns,
     as_table,
-    batches,
+    cache_slices,
     column_names,
     stored_columns,
 )
@@ -48,7 +48,7 @@ class Trait:
         return np.where(np.isnan(values), np.nan, values == self.level)
 
 
-class Comparison(NamedTuple):
+class Contrasts(NamedTuple):
     """Arrays of shape (n_clusters, n_traits). A trait `is_clear` if its effect is worth listing."""
 
     effects: Array
@@ -116,7 +116,7 @@ class Traits:
             return self._columns.values[np.ix_(self.variables, rows)]
         return self._sparse[rows].toarray().T.astype(float)
 
-    def compare(self, codes: Array, is_half: Array | bool = False) -> Comparison:
+    def compare(self, codes: Array, is_half: Array | bool = False) -> Contrasts:
         """Each cluster against the others, and the same in one half. Rows of -1 do not count."""
         k, rows = codes.max() + 1, np.flatnonzero(codes >= 0)
         sums, counts, *powers = self._leads(rows, (codes + k * is_half)[rows], 2 * k)
@@ -134,7 +134,7 @@ class Traits:
         else:
             is_large, p_values = strengths >= NEGLIGIBLE, whole.p_values().T
         is_clear = is_large & beyond_chance(strengths, p_values, len(rows))
-        return Comparison(effects, is_clear, np.where(is_known, half.effects(), 0).T)
+        return Contrasts(effects, is_clear, np.where(is_known, half.effects(), 0).T)
 
     def _find_traits(self, columns: Columns) -> None:
         identifiers, categories = map(columns.places_of, ("identifier", "category"))
@@ -166,13 +166,13 @@ class Traits:
             return sparse_leads(self._sparse, rows, groups, k, self._divisors[rows])
         values, parts = self._columns.values, []
         some: Any = rows if len(rows) < self.n_rows else slice(None)
-        for batch in batches(len(self._ranked), len(rows)):
+        for batch in cache_slices(len(self._ranked), len(rows)):
             block = values[self._ranked[batch]][:, some]
             parts.append(
                 dense_leads(block / self._divisors[some] if self.is_counts else block, groups, k)
             )
         sizes = np.bincount(groups, minlength=k)
-        for batch in batches(len(self._with_gaps), len(rows)):
+        for batch in cache_slices(len(self._with_gaps), len(rows)):
             trait, row = np.nonzero(np.isnan(block := values[self._with_gaps[batch]][:, some]))
             hits = np.bincount(trait * k + groups[row], minlength=len(block) * k).reshape(-1, k)
             parts.append(flag_leads(hits, np.tile(sizes, (len(hits), 1))))

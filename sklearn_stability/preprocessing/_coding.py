@@ -18,7 +18,7 @@ from ._categories import (
     look_up_codes,
     switch_of,
 )
-from ._columns import LARGEST, Columns, batches
+from ._columns import LARGEST, Columns, cache_slices
 from ._gaps import GapModel, learn_gap_model
 from ._kinds import MAX_CATEGORIES, MIN_LEVEL_ROWS, common_levels
 from ._numbers import Scaling, differ, learn_scaling
@@ -57,7 +57,7 @@ class Coding(Record, kind="coding"):
         """The rows, from an array with a row for each column. Gaps stay NaN."""
         encoded = np.empty((len(self.owners), values.shape[1]))
         outputs = np.searchsorted(self.owners, self.numbers)
-        for batch in batches(len(outputs), values.shape[1]):
+        for batch in cache_slices(len(outputs), values.shape[1]):
             encoded[outputs[batch]] = self.scaling.of(batch).apply(values[self.numbers[batch]])
         for place, points in self.points.items():
             start = np.searchsorted(self.owners, place)
@@ -211,7 +211,7 @@ def _read_dummies(
 def _sampled_rows(values: Array, places: Array) -> Array:
     """Rows that hold something, evenly spread and in an order that only their content decides."""
     prints, has_values = np.zeros(values.shape[1], np.uint64), np.zeros(values.shape[1], bool)
-    for batch in batches(len(places), values.shape[1]):
+    for batch in cache_slices(len(places), values.shape[1]):
         has_values |= ~np.isnan(some := values[places[batch]]).all(axis=0)
         prints = 3 * prints + fingerprints(np.fmax(some, -LARGEST).T)
         if len(prints) < len(places) and has_values.all() and np.diff(np.sort(prints)).all():

@@ -82,7 +82,7 @@ class Columns:
         return [place for place, kind in enumerate(self.kinds.tolist()) if kind in kinds]
 
 
-def batches(count: int, n_cells_each: int) -> list[slice]:
+def cache_slices(count: int, n_cells_each: int) -> list[slice]:
     """Slices of so many rows or columns that each is worked on within the cache."""
     step = max(CELLS_PER_BATCH // max(n_cells_each, 1), 1)
     return [slice(start, start + step) for start in range(0, count, step)]
@@ -120,12 +120,12 @@ def stored_columns(
     for places, block in _blocks(table):
         if block is not None and block.dtype.kind in "biuf":
             kinds[places] = "boolean" if block.dtype == bool else "number"
-            for batch in batches(len(block), len(places) // 16):
+            for batch in cache_slices(len(block), len(places) // 16):
                 columns.values[places, batch] = block[batch].T
             continue
         for place in places.tolist():
             columns[place] = _stored(names[place], table[:, place], in_utc)
-    for batch in batches(*columns.values.shape):
+    for batch in cache_slices(*columns.values.shape):
         columns.ranges[:, batch] = _ranges(columns.values[batch])
     for place in np.flatnonzero(np.any(np.abs(columns.ranges) > LARGEST, axis=0)):
         columns.values[place, np.abs(columns.values[place]) > LARGEST] = np.nan

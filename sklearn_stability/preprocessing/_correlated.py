@@ -14,7 +14,7 @@ from ..utils._storage import StoredEstimator
 from ..utils._typing import Array, Matrix, Table
 from ..utils._validation import all_or_nothing
 from ._association import REACH
-from ._columns import batches
+from ._columns import cache_slices
 from ._kinds import NEARLY_ALL
 
 # Each small cluster needs a component of its own. More are sought only if the first all stand out.
@@ -178,7 +178,9 @@ def _count_extremes(Z: Matrix) -> Array:
     """For each row, the number of unit columns in which it is far from the mean."""
     bar = REACH / np.sqrt(Z.shape[0])
     if not sparse.issparse(Z):
-        return np.concatenate([np.sum(abs(Z[rows]) > bar, axis=1) for rows in batches(*Z.shape)])
+        return np.concatenate(
+            [np.sum(abs(Z[rows]) > bar, axis=1) for rows in cache_slices(*Z.shape)]
+        )
     means = np.asarray(Z.sum(axis=0)).ravel() / Z.shape[0]
     is_far_at_zero = np.abs(means) > bar
     changes = (np.abs(Z.data - means[Z.indices]) > bar) - is_far_at_zero[Z.indices].astype(np.int8)

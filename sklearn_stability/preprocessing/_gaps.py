@@ -15,7 +15,7 @@ from sklearn.utils.extmath import randomized_svd
 from ..utils._equal_rows import fingerprints
 from ..utils._storage import Record
 from ..utils._typing import Array
-from ._columns import batches
+from ._columns import cache_slices
 
 # With one cloud alone, a third of the filled rows lie between clusters. Small tables bear only 4.
 CLOUD_COUNTS = (1, 4, 16)
@@ -45,7 +45,7 @@ class GapModel(Record, kind="gap_model"):
         """Fill in place. A row's content seeds its draws, so no other row has a say in them."""
         with_gaps = np.flatnonzero(is_gap.any(axis=1))
         # Each batch reads all the loadings, so in a wide table it needs many rows.
-        for batch in batches(len(with_gaps), min(rows.shape[1], 1000) + len(self.centres)):
+        for batch in cache_slices(len(with_gaps), min(rows.shape[1], 1000) + len(self.centres)):
             some = rows[with_gaps[batch]]
             rows[with_gaps[batch]] = self.draw(some, row_seeds(some))[0]
 

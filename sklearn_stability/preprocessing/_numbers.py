@@ -6,7 +6,7 @@ import numpy as np
 
 from ..utils._storage import Record
 from ..utils._typing import Array
-from ._columns import LARGEST, batches
+from ._columns import LARGEST, cache_slices
 
 # Values this close, for their size, differ only as 0.1 + 0.2 and 0.3 do.
 ROUNDING = 1e-14
@@ -54,7 +54,7 @@ def learn_scaling(values: Array, places: Array, may_bend: Array) -> tuple[Scalin
     """The scaling of those rows of `values`, their numbers of distinct values, and it in words."""
     parts = [
         _learn(np.sort(values[places[batch]]), may_bend[batch])
-        for batch in batches(max(len(places), 1), values.shape[1])
+        for batch in cache_slices(max(len(places), 1), values.shape[1])
     ]
     *fields, n_distinct, is_cut = map(np.concatenate, zip(*parts, strict=True))
     scaling = Scaling(*fields)
