@@ -86,12 +86,13 @@ def true_clusters(draw: Draw, seed: int) -> list[float]:
 
 
 def any_piece_replicates(draw: Draw, seed: int) -> list[bool]:
-    """Alone, and with a far group of other rows in the new table."""
+    """With a valley and as a segment: alone, and with a far group in the new table."""
     rng = np.random.default_rng(seed)
     (X, y), (X_new, _) = draw(rng), draw(rng)
     far = rng.normal(size=(len(X) // 4, X.shape[1])) + 12
     found = (replicate_clusters(X, y, one, random_state=seed) for one in (X_new, np.r_[X_new, far]))
-    return [one.clusters["replicates"].any() for one in found]
+    ways = "is_apart", "is_segment"
+    return [any(one.clusters["replicates"] & one.clusters[way]) for one in found for way in ways]
 
 
 def segments(seed: int) -> list[float]:
@@ -131,10 +132,10 @@ def halves(X: np.ndarray, y: np.ndarray, seed: int) -> list[float]:
 
 
 def table(columns: list[str], cases: dict[str, Callable[[int], list]]) -> None:
-    print(f"\n{'':42}" + "".join(f"{column:>16}" for column in columns))
+    print(f"\n{'':42}" + "".join(f"{column:>18}" for column in columns))
     for name, case in cases.items():
         means = np.mean([case(seed) for seed in range(N_SEEDS)], axis=0)
-        print(f"{name:42}" + "".join(f"{mean:16.1%}" for mean in means), flush=True)
+        print(f"{name:42}" + "".join(f"{mean:18.1%}" for mean in means), flush=True)
 
 
 def main() -> None:
@@ -143,7 +144,7 @@ def main() -> None:
     flagged = ["usual flagged", "new flagged"]
     table(replicating + flagged, {name: partial(true_clusters, d) for name, d in TRUE.items()})
     pieces = {name: partial(any_piece_replicates, draw) for name, draw in FALSE.items()}
-    table(["any replicates", "with new kind"], pieces)
+    table(["any by a valley", "as a segment", "new kind: valley", "as a segment"], pieces)
     table(["replicate", "as segments", "in a cloud"], {"classes with no valley": segments})
     table(["replicate", *flagged], {name: partial(halves, *one) for name, one in bundled().items()})
     speed()

@@ -46,12 +46,14 @@ def compare_tables(
 ) -> dict[str, Array]:
     """The columns of the result. `growth` is each cluster's new share over its old one."""
     k = len(growth)
-    is_usual = _is_usual(known, new) & (new.codes >= 0)
+    is_usual, is_beyond = _usual_and_beyond(known, new)
     new_sizes, n_usual = (
         np.bincount(one + 1, minlength=k + 1)[1:] for one in (new.codes, new.codes[is_usual])
     )
     growth = growth * n_usual / np.maximum(new_sizes, 1)
-    (joined, unparted), touches_new_kind = _pairs_beside_new_kind(method, new, is_usual, k)
+    (joined, unparted), touches_new_kind = _pairs_beside_new_kind(
+        method, new, is_usual, is_beyond, k
+    )
     # What little a cluster gets may be the fringe of a new kind, or the tail of a neighbour.
     is_fringe = touches_new_kind & (2 * n_usual < new_sizes) & (2 * growth < 1)
     is_outgrown = growth[:, None] * OUTGROWN < growth
@@ -87,9 +89,12 @@ def compare_tables(
     }
 
 
-def _is_usual(known: KnownClusters, new: Labelled) -> Array:
-    """Familiar, after allowing for a table that is shifted or noisier throughout."""
-    is_usual = np.zeros(len(new.codes), dtype=bool)
+def _usual_and_beyond(known: KnownClusters, new: Labelled) -> tuple[Array, Array]:
+    """Which rows are familiar, after allowing for a table that is shifted or noisier throughout.
+
+    A row beyond is not, and lies farther from all other clusters than most usual rows of its own.
+    """
+    is_usual, is_beyond = np.zeros((2, len(new.codes)), dtype=bool)
     if len(is_usual) and (batches := list(known.measure(new.data.X))):
         at, measures = (np.hstack(parts) for parts in zip(*batches, strict=True))
         own = nearest_cluster(measures[0])
@@ -98,17 +103,21 @@ def _is_usual(known: KnownClusters, new: Labelled) -> Array:
         drifts = [np.quantile(farther[own == one], 0.25) for one in np.unique(own)] or [1]
         drift = np.fmax(np.quantile(drifts, 0.5, method="lower"), 1)
         is_usual[at] = known.strangeness(measures / drift) <= 1
-    return is_usual
+        to_next = np.sort(measures[0], axis=1)[:, 1]
+        for one in np.unique(own[is_usual[at]]):
+            typical = np.median(to_next[is_usual[at] & (own == one)])
+            is_beyond[at] |= (own == one) & (to_next > typical)
+    return is_usual & (new.codes >= 0), is_beyond & ~is_usual
 
 
 def _pairs_beside_new_kind(
-    method: Method, new: Labelled, is_usual: Array, k: int
+    method: Method, new: Labelled, is_usual: Array, is_beyond: Array, k: int
 ) -> tuple[Pairs, Array]:
     """The pairs, and which clusters would be joined with the unusual rows, if those are many.
 
-    No row is left out, since that could open a valley. A new kind is a cluster of its own, or it
-    would set the nearest one apart from anything. Mere tails and scattered rows would only
-    hide the splits below them, so those go back to their nearest clusters.
+    No row between clusters is left out, lest that open a valley. A new kind is a cluster of its
+    own, or it would set the nearest one apart from anything. Mere tails and scattered rows would
+    only hide the splits below them, so those go back to their nearest clusters.
     """
     is_new = ~is_usual & (new.codes >= 0)
     joined, unparted = _pairs(method, new._replace(codes=np.where(is_new, k, new.codes)), k + 1)
@@ -116,8 +125,8 @@ def _pairs_beside_new_kind(
     touches, joined = joined[:k, k] & is_many, joined[:k, :k]
     if not is_many and unparted[k].any():
         joined, unparted = _pairs(method, new, k)
-    elif touches.any():  # leaving so many rows aside could dig a valley
-        unparted = _pairs(method, new, k).unparted
+    elif touches.any():
+        unparted = _pairs(method, new.take(np.flatnonzero(~is_beyond)), k).unparted
         joined = joined & unparted
     return Pairs(joined, unparted[:k, :k]), touches
 
@@ -127,7 +136,8 @@ def _tested(method: Method, table: Labelled) -> TestedRows:
 
 
 def _pairs(method: Method, table: Labelled, k: int) -> Pairs:
-    joined, unparted = np.zeros((2, k, k), dtype=bool)
+    """A label without a region shares the fate of the one in whose region it lies."""
+    (joined, unparted), host = np.zeros((2, k, k), dtype=bool), np.arange(k)
     if len(np.unique(table.codes[table.codes >= 0])) > 1:
         tested = _tested(method, table)
         codes, is_known = table.codes[tested.rows.rows], tested.rows.geometry.has_known_distance
@@ -140,9 +150,9 @@ def _pairs(method: Method, table: Labelled, k: int) -> Pairs:
             joined[sides] = max(p_value, least) > SIGNIFICANT
             unparted[sides] = not is_separating(split) or least > SIGNIFICANT
         for guest in np.setdiff1d(codes[codes >= 0], regions.owners):
-            host = regions.owners[np.bincount(regions.of_rows[codes == guest]).argmax()]
-            joined[guest, host] = unparted[guest, host] = True
-    return Pairs(joined | joined.T, unparted | unparted.T)
+            host[guest] = regions.owners[np.bincount(regions.of_rows[codes == guest]).argmax()]
+    same = np.eye(k, dtype=bool)
+    return Pairs(*((one | one.T | same)[np.ix_(host, host)] & ~same for one in (joined, unparted)))
 
 
 def _moved(method: Method, old: Labelled, new: Labelled, k: int) -> Array:

@@ -115,6 +115,18 @@ def test_a_new_kind_of_row_does_not_make_the_halves_replicate(n_far):
     assert replicates(*long_cloud(0), np.vstack([long_cloud(1)[0], far])) == [False, False]
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_nor_does_one_that_dwarfs_the_halves_of_a_wide_cloud(seed):
+    X, X_new = np.random.default_rng(seed).normal(size=(2, 400, 100)) * ([4] + [1] * 99)
+    far = np.random.default_rng(9).normal(size=(100, 100)) + 12
+    assert replicates(X, X[:, 0] > 0, np.vstack([X_new, far])) == [False, False]
+
+
+def test_a_new_kind_at_the_back_of_a_curved_cluster_does_not_make_it_fail():
+    (X, y), (X_new, y_new) = (make_moons(400, noise=0.07, random_state=seed) for seed in (0, 1))
+    assert replicates(X, y, np.vstack([X_new, X_new[y_new == 1] + [1, -0.75]])) == [True, True]
+
+
 def test_one_half_does_not_replicate_when_the_other_is_missing():
     X_new, side = long_cloud(1)
     assert replicates(*long_cloud(0), X_new[side == 0]) == [False, False]
