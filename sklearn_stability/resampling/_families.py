@@ -68,7 +68,11 @@ class LinkageFitter(Fitter):
 
 class SpectralFitter(Fitter):
     kind: type = NormalizedSpectralClustering
-    varied = "n_clusters"
+    varied, prefer = "n_clusters", "threads"
+
+    @property
+    def is_seed_idle(self) -> bool:
+        return getattr(last_step(self.estimator), "assign_labels", None) == "cluster_qr"
 
     @classmethod
     def handles(cls, estimator: Estimator | None) -> bool:
@@ -96,7 +100,7 @@ class SpectralFitter(Fitter):
 
 
 class LeidenFitter(SpectralFitter):
-    kind, varied = LeidenClustering, "resolution"
+    kind, varied, prefer = LeidenClustering, "resolution", None
 
 
 FITTERS = [

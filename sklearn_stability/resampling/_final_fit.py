@@ -8,7 +8,7 @@ import numpy as np
 from ..utils._fitting import Labeller
 from ..utils._labels import encode_clusters
 from ..utils._parallel import serial_worker
-from ..utils._pipelines import last_step, seed_parameters
+from ..utils._pipelines import last_step
 from ..utils._typing import Array, Estimator
 from ..utils._validation import memory_limit
 from ..utils._warnings import Warned, held_warnings
@@ -64,9 +64,6 @@ def _attempts(engine: Engine, candidate: Candidate, typical: Array | None) -> It
     """On all rows, if that fits in memory, and then on the kept rows of the working set."""
     data, working, fitter = engine.data, engine.rows, engine.fitter
     kept = working.drawn[working.is_kept[working.observation_of]]
-    is_random = not fitter.follows_hint and set(seed_parameters(fitter.estimator)) - {
-        *fitter.kept_seeds
-    }
     fits_in_memory = fitter.final_bytes(len(data)) <= memory_limit()
     # Blank rows all get the same filling, and would pull a cluster towards it.
     may_fit_all = fits_in_memory and not (len(working.blank) and typical is not None)
@@ -76,7 +73,7 @@ def _attempts(engine: Engine, candidate: Candidate, typical: Array | None) -> It
             places = working.rows[working.kept]
             places = places if rows is None else np.searchsorted(rows, places)
             hint = Hint(places, typical[working.kept], working.weight[working.kept])
-        for seed in engine.final_seeds[: None if is_random else 1]:
+        for seed in engine.final_seeds[: 1 if fitter.is_seed_idle else None]:
             # On several threads, the order of an estimator's sums would depend on their number.
             with serial_worker(), held_warnings() as held:
                 try:

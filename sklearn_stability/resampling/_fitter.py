@@ -21,7 +21,13 @@ from ..utils._fitting import (
     reference_rows,
 )
 from ..utils._labels import by_size, encode_clusters
-from ..utils._pipelines import count_parameter, seeded_clone, steps_of, transform_through
+from ..utils._pipelines import (
+    count_parameter,
+    seed_parameters,
+    seeded_clone,
+    steps_of,
+    transform_through,
+)
 from ..utils._typing import Array, Estimator, Table
 from ..utils._warnings import held_warnings
 from ._boundaries import boundaries, distance_scores, without_lattice
@@ -98,8 +104,6 @@ class Fitter:
     # Local optima make the right k look unstable, so only this share of the pairs of fits count:
     # those among the better half of the fits, by their objective or else by their strip mass.
     judged_share = 1 / 4
-    # Whether `fit_final` starts from its hint, so that another seed would change nothing.
-    follows_hint = False
     # Whether its clusters are ellipses, which must be made round for a silhouette.
     is_elliptic = False
 
@@ -117,6 +121,11 @@ class Fitter:
     def is_round(self) -> bool:
         """Whether its clusters are balls around centres, so that a silhouette can judge them."""
         return False
+
+    @property
+    def is_seed_idle(self) -> bool:
+        """Whether another seed would change nothing in `fit_final`."""
+        return not set(seed_parameters(self.estimator)) - set(self.kept_seeds)
 
     @classmethod
     def handles(cls, estimator: Estimator | None) -> bool:

@@ -58,7 +58,7 @@ class KMeansFitter(Fitter):
     """For `BregmanKMeans()`. Steps before it are fitted once, on the working set."""
 
     sample_cap, prefer, judged_share, is_round = 4000, "threads", 1, True
-    follows_hint = share_starts = True
+    is_seed_idle = share_starts = True
 
     def __init__(
         self,

@@ -11,7 +11,7 @@ from ..significance._verdict import COMES_BACK, Verdict, is_separating, judge
 from ..utils._labels import encode_clusters
 from ..utils._typing import Array
 from ._candidates import Proposal
-from ._ranking import CLOSE, put_first, ranked
+from ._ranking import CLOSE, finer_first, put_first, ranked
 from ._trials import Trial, standings
 
 # This only words the advice on a grid: a cluster with less than this share of the rows is a crumb.
@@ -58,7 +58,9 @@ def decide(trials: list[Trial], proposal: Proposal) -> Decision:
 
     is_outnumbered = _is_outnumbered(trials, quality) & proposal.is_unlimited
     n_samples = np.array([one.n_resamples for one in evaluations])
+    is_separated = np.array(list(map(_is_separated, trials)))
     order = ranked(score, n_samples, is_allowed, is_outnumbered)
+    order = finer_first(order, counts, quality, is_separated)
 
     hopeful = (
         at for at in order if quality[at] > 0 or (is_allowed[at] and not proposal.allows_one)
@@ -74,7 +76,6 @@ def decide(trials: list[Trial], proposal: Proposal) -> Decision:
 
     at, order = winner.at, put_first(order, [winner.at])
     verdict = verdict_on(trials[at], winner.evaluation)
-    is_separated = np.array([one is not trials[at] and _is_separated(one) for one in trials])
     is_separated[at], reason = verdict.structure == "separated", verdict.reason
     is_rival = is_separated & (counts != counts[at]) & (quality >= CLOSE * quality.max())
     if verdict.structure == "none":
@@ -121,15 +122,12 @@ def results_table(trials: list[Trial], decision: Decision, order: Array) -> dict
 
 
 def _is_outnumbered(trials: list[Trial], quality: Array) -> Array:
-    """Marks a family's largest k, if the data has more modes, or its quality leads and rises."""
-    found = np.zeros(len(trials), dtype=bool)
-    for series in dict.fromkeys(one.series for one in trials):
-        own = [at for at, one in enumerate(trials) if one.series is series]
-        asked = series.engine.fitter.counts([trials[at].own for at in own])
-        last, k = own[asked.argmax()], asked.max()
-        if k and quality[last]:
-            is_best = quality[last] == quality.max()
-            found[last] = series.is_outnumbered(k) or (is_best and series.is_beaten(k))
+    """Marks the largest k, if the data has more modes, or if its quality leads and still rises."""
+    asked = np.array([one.series.engine.fitter.counts([one.own])[0] for one in trials])
+    found, k = np.zeros(len(trials), dtype=bool), asked.max()
+    for at in np.flatnonzero((asked == k) & (asked * quality > 0)):
+        series, is_best = trials[at].series, quality[at] == quality.max()
+        found[at] = series.is_outnumbered(k) or (is_best and series.is_beaten(k))
     return found
 
 

@@ -21,12 +21,14 @@ from ..utils._typing import Array
 SHARPNESS = 7
 # What the logarithm of that weight gains for each unit of: the log of the silhouette, the entropy
 # that valleys back, the evidence, the stability, and the log of the share that is not noise.
-TIGHT, PARTED, EVIDENT, STABLE, COVERED = 4.5, 5.0, 0.4, 12.0, 10.0
+TIGHT, PARTED, EVIDENT, STABLE, COVERED = 4.5, 7.5, 0.4, 12.0, 10.0
+# Clusters with a link ratio of this or more touch, so their links are no sign of a gap.
+FEW_LINKS = 0.1
 # Round clusters are stable even where they are wrong, so other shapes get this lead over them.
 OTHER_SHAPES = 6.0
 # Below the first share of the best quality, a candidate gets no more samples. From the second on,
 # it is a close rival.
-FAR_BEHIND, CLOSE = 0.6, 0.9
+FAR_BEHIND, CLOSE = 0.5, 0.9
 # On a flat curve of qualities, more rivals cost much time and change the choice by little.
 MOST_RIVALS = 4
 # More voters change no result, and would make the cost quadratic in a large grid.
@@ -73,7 +75,8 @@ def log_weight(one: Evaluation) -> float:
     """Finer clusters tell more, but only as far as valleys part them and they come back."""
     entropy = float(entr(one.shares / one.shares.sum()).sum())
     joined = min((one.n_modes - 1) / (one.n_clusters - 1), 1)
-    parted = (np.nan_to_num(one.parted) + joined) / 2
+    unlinked = np.exp(-one.link_ratio / FEW_LINKS)
+    parted = np.nansum([one.parted, joined, unlinked]) / 3
     return (
         PARTED * entropy * parted
         - STABLE * (1 - one.stability)
@@ -129,6 +132,15 @@ def ranked(score: Array, n_samples: Array, is_allowed: Array, is_outnumbered: Ar
     is_known = n_samples == n_samples.max(where=is_allowed & (score > 0), initial=0)
     may_win = is_outnumbered if is_outnumbered.any() else is_known & is_allowed & (score > 0)
     return put_first(order, order[may_win[order]][:1])
+
+
+def finer_first(order: Array, counts: Array, quality: Array, is_separated: Array) -> Array:
+    """Separated clusters are surely different, so a vote may not join them.
+
+    The best finer candidate that is separated comes first, unless its quality is far behind.
+    """
+    is_finer = is_separated & (counts > counts[order[0]]) & (quality >= FAR_BEHIND * quality.max())
+    return put_first(order, order[is_finer[order]][:1])
 
 
 def put_first(order: Array, chosen: Sequence[int] | Array) -> Array:
