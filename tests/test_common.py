@@ -8,12 +8,19 @@ from sklearn_stability import (
     BregmanKMeans,
     KernelKMeans,
     NormalizedSpectralClustering,
+    NormalMixture,
     StabilityKSelector,
     StabilitySearch,
 )
 
 QUICK = {"k_values": (1, 2, 3), "n_resamples": 4}
-OWN = [BregmanKMeans(), KernelKMeans(), NormalizedSpectralClustering(), StabilityKSelector()]
+OWN = [
+    BregmanKMeans(),
+    KernelKMeans(),
+    NormalMixture(),
+    NormalizedSpectralClustering(),
+    StabilityKSelector(),
+]
 WRAPPING = [
     StabilityKSelector(inner, **QUICK)
     for inner in (KMeans(), GaussianMixture(), AgglomerativeClustering())

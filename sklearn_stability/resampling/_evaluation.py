@@ -129,9 +129,9 @@ class Evaluation:
         mass = np.bincount(self.labels.astype(np.intp) + 1, self.rows.weight, self.n_clusters + 1)
         return mass[1:] / mass.sum()
 
-    @property
+    @cached_property
     def noise_share(self) -> float:
-        return float(np.average(self.labels < 0, weights=self.rows.weight))
+        return float((self.labels < 0) @ self.rows.weight / self.rows.weight.sum())
 
     @property
     def spans_groups(self) -> bool:
@@ -156,7 +156,7 @@ class Evaluation:
         found = cluster_stability(self.labels, self.fits, self.rows)
         return np.append(found, np.zeros(self.n_clusters - len(found)))
 
-    @property
+    @cached_property
     def stability(self) -> float:
         """The clusters' stability, weighted by their size."""
         shares = self.shares

@@ -35,7 +35,8 @@ LONELY_SHARE, HEAVY_QUANTILE = 0.25, 0.9
 RADIUS_RANK = 5
 # Tukey's fence on the logarithm of the radii, as a factor on their upper quartile, and its bounds.
 FENCE_POWER = 1.5
-FENCE_BOUNDS = (1.5, 3.0)
+# With tighter ones, a small class in a table's tail, such as premature births, has no say.
+FENCE_BOUNDS = (2.5, 5.0)
 
 
 class WorkingSet:

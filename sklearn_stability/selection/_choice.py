@@ -12,7 +12,7 @@ from ..utils._labels import encode_clusters
 from ..utils._typing import Array
 from ._candidates import Proposal
 from ._ranking import CLOSE, finer_first, put_first, ranked
-from ._trials import Trial, standings
+from ._trials import Trial, labels_of_all_rows, standings
 
 # This only words the advice on a grid: a cluster with less than this share of the rows is a crumb.
 CRUMB = 0.05
@@ -54,7 +54,8 @@ def decide(trials: list[Trial], proposal: Proposal) -> Decision:
     """Each step is taken once."""
     evaluations = [one.merit.evaluation for one in trials]
     counts = np.array([one.n_clusters for one in evaluations])
-    labels, is_allowed, quality, score = standings(trials, proposal)
+    is_allowed, quality, score = standings(trials, proposal)
+    labels = labels_of_all_rows(trials)
 
     is_outnumbered = _is_outnumbered(trials, quality) & proposal.is_unlimited
     n_samples = np.array([one.n_resamples for one in evaluations])

@@ -152,27 +152,35 @@ class Trial:
 
 
 class Standings(NamedTuple):
-    """An entry for each trial. `labels` are those of all rows, numbered by falling size."""
+    """An entry for each trial."""
 
-    labels: Array
     is_allowed: Array
     quality: Array
     score: Array
 
 
 def standings(trials: list[Trial], proposal: Proposal) -> Standings:
-    """Hold the vote. A candidate that may not win has no say in it."""
-    evaluations, engine = [one.merit.evaluation for one in trials], trials[0].series.engine
-    kind = np.result_type(*(one.labels for one in evaluations))
-    labels = np.zeros((len(trials), len(engine.data)), dtype=kind)
-    for own, trial, one in zip(labels, trials, evaluations, strict=True):
-        if one.labels.any():
-            own[:] = trial.series.engine.extension(by_size(one.labels, one.rows.weight))
+    """Hold the vote, on the first family's rows. A candidate that may not win has no say in it."""
+    evaluations, rows = [one.merit.evaluation for one in trials], trials[0].series.engine.rows
+    labels = [
+        one.labels if one.rows is rows else trial.series.engine.extension(one.labels)[rows.rows]
+        for trial, one in zip(trials, evaluations, strict=True)
+    ]
     is_allowed = np.array(list(map(proposal.allows, evaluations)))
     quality = np.array([one.merit.quality for one in trials]) * is_allowed
     steps = np.array([one.merit.step for one in trials])
-    score = votes(labels[:, engine.rows.rows], quality, steps, engine.rows.weight)
-    return Standings(labels, is_allowed, quality, score)
+    return Standings(is_allowed, quality, votes(np.array(labels), quality, steps, rows.weight))
+
+
+def labels_of_all_rows(trials: list[Trial]) -> Array:
+    """A row for each trial, with its clusters numbered by falling size."""
+    evaluations = [one.merit.evaluation for one in trials]
+    kind = np.result_type(*(one.labels for one in evaluations))
+    labels = np.zeros((len(trials), len(trials[0].series.engine.data)), dtype=kind)
+    for own, trial, one in zip(labels, trials, evaluations, strict=True):
+        if one.labels.any():
+            own[:] = trial.series.engine.extension(by_size(one.labels, one.rows.weight))
+    return labels
 
 
 class Trials:

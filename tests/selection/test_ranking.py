@@ -10,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn_stability.selection._ranking import (
     distinct_levels,
     evidence_for,
+    finer_first,
     leaders,
     merits,
     ranked,
@@ -27,7 +28,11 @@ ONES = np.ones(80)
 def evaluation(k, **measures):
     usual = {"shares": np.ones(k) / k, "weakness": 0.0, "weakness_spread": 0.0, "stability": 1.0}
     usual |= {"smallest_cluster": 10, "spans_groups": True, "silhouette": 0.5, "noise_share": 0.0}
-    return SimpleNamespace(n_clusters=k, **usual | {"parted": 0.0, "n_modes": 1} | measures)
+    return SimpleNamespace(
+        n_clusters=k,
+        link_ratio=measures.pop("link_ratio", np.nan),
+        **usual | {"parted": 0.0, "n_modes": 1} | measures,
+    )
 
 
 def qualities(series, fitter=ROUND, is_counted=True):
@@ -40,9 +45,13 @@ def test_evidence_is_the_step_to_the_best_finer_k():
 
 
 def test_the_quality_of_round_clusters():
-    two = evaluation(2, parted=1, n_modes=2)
+    two = evaluation(2, parted=1, n_modes=2, link_ratio=0)
     four = evaluation(4, silhouette=0.25, stability=0.9, parted=0.5, weakness=3)
-    expected = [0, exp((5 * log(2) + 0.4 * 3) / 7), exp((4.5 * log(0.5) + 1.25 * log(4) - 1.2) / 7)]
+    expected = [
+        0,
+        exp((7.5 * log(2) + 0.4 * 3) / 7),
+        exp((4.5 * log(0.5) + 1.25 * log(4) - 1.2) / 7),
+    ]
     assert qualities([evaluation(1), two, four]) == pytest.approx(expected)
 
 
@@ -76,7 +85,7 @@ def test_a_candidate_without_a_quality_gets_no_vote():
 
 
 def test_leaders_lead_in_the_vote_or_in_quality():
-    assert leaders(np.array([0, 0.95, 1, 0.5, 0.5]), np.array([0, 1, 1, 10, 5])).tolist() == [
+    assert leaders(np.array([0, 0.95, 1, 0.5, 0.5]), np.array([0, 1, 1, 10, 4])).tolist() == [
         1,
         2,
         3,
@@ -97,6 +106,15 @@ def test_leaders_lead_in_the_vote_or_in_quality():
 def test_the_order(score, n_samples, allowed, outnumbered, order):
     masks = np.array([allowed, outnumbered], dtype=bool)
     assert ranked(np.array(score), np.array(n_samples), *masks).tolist() == order
+
+
+@pytest.mark.parametrize(
+    ("quality", "separated", "first"),
+    [([1, 1, 1], [1, 1, 1], 2), ([1, 1, 0.4], [1, 1, 1], 0), ([1, 1, 1], [1, 1, 0], 0)],
+)
+def test_only_a_finer_separated_candidate_within_reach_passes_the_vote(quality, separated, first):
+    counts, is_separated = np.array([3, 2, 4]), np.array(separated, dtype=bool)
+    assert finer_first(np.arange(3), counts, np.array(quality), is_separated)[0] == first
 
 
 def test_levels_are_groupings_that_differ():
