@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
 from ..resampling._boundaries import (
     centre_scores,
@@ -10,11 +11,12 @@ from ..resampling._boundaries import (
 from ..resampling._comparison import Extension
 from ..resampling._evaluation import Candidate, SampleFits
 from ..resampling._fitter import Fitter
+from ..resampling._geometry import Members
 from ..resampling._kmeans_fitter import KMeansFitter
 from ..resampling._working_set import WorkingSet
 from ..utils._dataset import Dataset
 from ..utils._typing import Array
-from ._tested_rows import Regions, majority
+from ._tested_rows import Regions, closest_centres, majority
 
 # Enough steps for a boundary that the data does not hold to drift away.
 N_STEPS = 5
@@ -47,7 +49,12 @@ class StandInFitter(KMeansFitter):
         labels[seen] = self.start[seen]
 
         def nearest_centre(scored: Array) -> Array:
-            return centre_scores(rows, labels, seen, scored, k)[0].argmax(axis=0)
+            X = rows.geometry.coordinates
+            if rows.geometry.points is None or rows.geometry.gram is not None or sparse.issparse(X):
+                return centre_scores(rows, labels, seen, scored, k)[0].argmax(axis=0)
+            members = Members(labels[seen], seen, rows.weight, np.array([k]))
+            present = np.flatnonzero(members.sizes)
+            return present[closest_centres(X[scored], members.means(X)[present])]
 
         voters = np.column_stack([seen, rows.geometry.neighbors[1][seen]])
         for _ in range(N_STEPS):

@@ -7,6 +7,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
+from .._kernels._kmeans import label_path
+from ..cluster._divergences import SquaredEuclidean
+from ..cluster._points import Points
 from ..resampling._geometry import N_NEIGHBORS, Geometry, Members
 from ..resampling._working_set import WorkingSet
 from ..utils._neighbors import nearest_neighbors
@@ -99,6 +102,12 @@ class TestedRows:
 
 def dense(X: Matrix) -> Array:
     return X.toarray() if sparse.issparse(X) else X
+
+
+def closest_centres(rows: Array, centres: Array) -> Array:
+    """Without a table of rows by centres, which is slow for hundreds of clusters."""
+    points = Points(rows, SquaredEuclidean(), centres)
+    return label_path(points.rows(), points.inward(centres), [len(centres)])[0]
 
 
 def neighbors_in(table: Array) -> tuple[Array, Array]:

@@ -11,6 +11,7 @@ from scipy.special import ndtr, xlogy
 
 from ..utils._neighbors import nearest_neighbors
 from ..utils._typing import Array
+from ._tested_rows import closest_centres
 
 # In eighths of the way from the boundary to each peak: how far the valley reaches to the left and
 # to the right, and the half-width of the peaks. The last four suit clusters of unequal size.
@@ -94,8 +95,7 @@ def straight_valley(
     rows, centres = ((points - means.mean(axis=0)) @ whiten for points in (rows, centres))
     across = step @ whiten
     margin = rows @ across / (across @ across)
-    scores = (rows - margin[:, None] * across) @ centres.T - np.square(centres).sum(axis=1) / 2
-    is_counted = is_own[scores.argmax(axis=1)]
+    is_counted = is_own[closest_centres(rows - margin[:, None] * across, centres)]
     sideways = within - (margin[is_core] - way / 2)[:, None] * step
     margin[is_core] = _without_own_row(rows[is_core], way, sizes, across)
 
