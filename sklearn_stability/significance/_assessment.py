@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import orth
-from sklearn.preprocessing import scale
 
 from ..resampling._comparison import sample_stability
 from ..resampling._engine import Engine, planned
@@ -137,7 +135,7 @@ default=None
         if covariates is not None:
             known = read_covariates(covariates, X, len(codes), used[rows.rows], tested.table)
         acting = known.acting_on(tested.table[rows.kept], rows.kept)
-        cloud = cloud_test(tested, n_references, orth(scale(acting.design)) if acting else None)
+        cloud = cloud_test(tested, n_references, acting.design if acting else None)
         regions, refitted_by = tested.regions(given), type(last_step(fitter.estimator)).__name__
         if estimator is None:
             fitter = StandInFitter(regions)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import orth
 from scipy.special import ndtr, ndtri
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
@@ -51,7 +52,7 @@ def cloud_test(tested: TestedRows, most_draws: int, design: Array | None = None)
         return CloudTest()
     columns, basis = _columns_of(tested, index, rng), np.zeros((len(index), 0))
     if design is not None:
-        basis = np.linalg.qr(design[index] - design[index].mean(axis=0))[0]
+        basis = orth(design[index] - design[index].mean(axis=0), rcond=1e-9)
         is_measured = ~np.isnan(columns).any(axis=1) & ~_tie_blocks(np.sort(columns))[2]
         columns[is_measured] -= columns[is_measured] @ basis @ basis.T
     normal = normal_scores(columns, rng)
