@@ -185,6 +185,9 @@ def _above_noise(products: Array, n_rows: int) -> tuple[Array, Array]:
     """The first eigenpair, and any more beyond the Marchenko-Pastur edge of the remaining ones."""
     values, vectors = leading_eigenpairs(products, max(min(MAX_COLUMNS, n_rows // 4), 1))
     total, squares, kept = np.trace(products), np.vdot(products, products), 0
+    is_used = values > 1e-6 * total
+    if is_used.any() and values[is_used] @ values[is_used] > (1 - 1e-9) * squares:
+        return values[is_used], vectors[:, is_used]  # a narrow table, with no bulk of noise
     while True:
         n_left = max(n_rows - 1 - kept, 1)
         mean = max(total - values[:kept].sum(), 1e-9 * total, 1e-300) / n_left

@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 from covariates import CLUSTERS, NO_CLUSTERS, rates
 from scipy import sparse
-from sklearn.cluster import KMeans
+from sklearn.cluster import AgglomerativeClustering, KMeans
+from sklearn.metrics import pairwise_distances
 
 from sklearn_stability import assess_clustering, switched_mass
 
@@ -114,12 +115,15 @@ def test_a_covariate_may_have_any_form(form):
     assert switched_mass(found.tested_labels, LINE) == 0
 
 
-@pytest.mark.parametrize("kind", ["wide", "sparse", "grouped"])
+@pytest.mark.parametrize("kind", ["wide", "sparse", "precomputed", "grouped"])
 def test_the_table_may_have_any_form(kind):
     table, settings = X + np.outer(IS_NEW, SHIFT), {}
     if kind in ("wide", "sparse"):
         table = np.hstack([table, RNG(2).normal(0, 0.5, (450, 300))])
         table = sparse.csr_array(table) if kind == "sparse" else table
+    elif kind == "precomputed":
+        table = pairwise_distances(table)
+        settings["estimator"] = AgglomerativeClustering(6, metric="precomputed", linkage="average")
     else:
         settings["groups"] = np.arange(450) // 3
     found = assess(table, 2 * LINE + IS_NEW, IS_NEW, **settings)
