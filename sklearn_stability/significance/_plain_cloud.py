@@ -139,9 +139,10 @@ def _columns_of(tested: TestedRows, index: Array, rng: np.random.Generator) -> A
     X = X.astype(float) / (np.nan_to_num(abs(X).max(), nan=1) or 1)
     spread = mean_variance_axis(X, axis=0)[1] if sparse.issparse(X) else np.nanvar(X, axis=0)
     chosen = np.argsort(-spread, kind="stable")[: MAX_CELLS // len(index)]
-    columns = np.array(dense(X[:, chosen[spread[chosen] > 0]]).T, order="C")
+    chosen = chosen[spread[chosen] > 0]
+    columns = np.array(dense(X[:, chosen]).T, order="C")
     if is_filled is not None:  # a few do no harm, and leave the column its own law
-        is_filled = is_filled[:, chosen[spread[chosen] > 0]].T
+        is_filled = is_filled[:, chosen].T
         columns[is_filled & (is_filled.mean(axis=1, keepdims=True) > 1 / N_BINS)] = np.nan
     return columns
 
