@@ -32,14 +32,15 @@ SEARCHES = [
 
 
 def expected_failures(estimator):
-    if isinstance(estimator, BregmanKMeans | KernelKMeans):
-        reason = (
-            "Random starts differ between weighted and repeated rows; see the fixed-start test."
-        )
-        return {
-            "check_sample_weight_equivalence_on_dense_data": reason,
-            "check_sample_weight_equivalence_on_sparse_data": reason,
-        }
+    equivalences = [
+        f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")
+    ]
+    if isinstance(getattr(estimator, "estimator", None), GaussianMixture | AgglomerativeClustering):
+        names = "pandas_series", "not_an_array", "list", "shape", "not_overwritten"
+        checks = [*equivalences, *(f"check_sample_weights_{name}" for name in names)]
+        return dict.fromkeys(checks, "The wrapped clusterer takes no weights, and says so.")
+    if isinstance(estimator, BregmanKMeans | KernelKMeans | NormalMixture | StabilityKSelector):
+        return dict.fromkeys(equivalences, "Random starts differ between weights and repeats.")
     return {}
 
 

@@ -110,7 +110,10 @@ def test_search(X, candidates):
     with valid_or_refused():
         search = sks.StabilitySearch(*candidates, n_resamples=3, random_state=0).fit(X)
         assert_consistent(search)
-        assert search.results_["rank"][search.best_index_] == 1
+        if search.best_index_ is None:  # no candidate makes the one cluster that was found
+            assert search.structure_ == "none"
+        else:
+            assert search.results_["rank"][search.best_index_] == 1
         assert set(search.predict(X)) <= set(search.labels_)
         assert "candidate" in search.summary()
 
@@ -120,7 +123,8 @@ def test_assessment(X, seed, k):
     labels = np.random.default_rng(seed).integers(-1, k, X.shape[0])
     with valid_or_refused():
         result = sks.assess_clustering(X, labels, n_resamples=3, n_references=4, random_state=0)
-        assert 1 / 5 <= result.p_value <= 1
+        assert 1 / 5 <= result.cloud_p_value <= 1
+        assert 0 < result.p_value <= 1
         assert (
             result.clusters["size"] == np.bincount(labels + 1)[1:][np.unique(labels[labels >= 0])]
         ).all()

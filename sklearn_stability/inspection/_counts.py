@@ -44,7 +44,7 @@ def row_divisors(X: Matrix, totals: Array) -> Array:
 
 def _are_deep(high: Array) -> bool:
     """Ratings and pixels share their greatest values, and counts do not."""
-    return np.count_nonzero(high > 1) >= MIN_DEEP_COLUMNS and len(np.unique(high)) > MAX_CATEGORIES
+    return len(high[high > 1]) >= MIN_DEEP_COLUMNS and len(np.unique(high)) > MAX_CATEGORIES
 
 
 def _are_whole(X: Matrix) -> bool:

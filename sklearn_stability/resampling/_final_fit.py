@@ -82,6 +82,8 @@ def _attempts(engine: Engine, candidate: Candidate, typical: Array | None) -> It
                     if rows is not None or len(kept) == len(data):
                         raise
                     break
+                if hasattr(model, "predict_proba") and not hasattr(last_step(model), "labels_"):
+                    labels = encode_clusters(labels)  # empty components get no number
                 labeller = Labeller.of(model, sample, labels)
                 if rows is not None:
                     labels = labeller.label(model, data.seen_from(rows))

@@ -34,6 +34,8 @@ TOLERANCE_IN_ROWS = 0.01
 CENTRES_PER_BATCH = 128
 # A fit that has no sample's fit to start from gets this many starts.
 N_FRESH_STARTS = 10
+# Two or three seeds often miss a small, far cluster. So a fit with this many is merged down.
+FEWEST_SEEDS = 8
 
 
 def fit_centres(rows: Rows, k_values: Array, seed: int, share_starts: bool = True) -> Array:
@@ -43,8 +45,9 @@ def fit_centres(rows: Rows, k_values: Array, seed: int, share_starts: bool = Tru
 
 
 def with_both_ends(ks: Array, n_rows: int) -> Array:
-    """The k, and one more at each end, so that each has a fit to split and one to merge."""
-    return np.union1d(ks, np.clip([ks[0] - 1, ks[-1] + 1], min(ks[0], 2), max(n_rows, ks[-1])))
+    """The k, and more at each end, so that each has a fit to split and one to merge."""
+    ends = [ks[0] - 1, ks[-1] + 1, max(ks[-1] + 1, FEWEST_SEEDS)]
+    return np.union1d(ks, np.clip(ends, min(ks[0], 2), max(n_rows, ks[-1])))
 
 
 def prepares_once(estimator: Estimator) -> bool:

@@ -37,6 +37,8 @@ RADIUS_RANK = 5
 FENCE_POWER = 1.5
 # With tighter ones, a small class in a table's tail, such as premature births, has no say.
 FENCE_BOUNDS = (2.5, 5.0)
+# But a row in the tail must not make new rows near it familiar.
+STRICT_BOUNDS = (1.5, 3.0)
 
 
 class WorkingSet:
@@ -119,11 +121,13 @@ class WorkingSet:
         """Dense features as a mixture takes them. Outliers have no say in the units."""
         return standardised(self.geometry.features.astype(np.float64), self.weight * self.is_kept)
 
-    def counted(self, labels: Array) -> Array:
+    def counted(self, labels: Array, is_strict: bool = False) -> Array:
         """The mask of the observations that count: a cluster with many outliers keeps those too."""
-        codes = labels.astype(np.intp) + 1
-        is_outlying = np.bincount(codes, ~self.is_kept) > THIN_SHARE * np.bincount(codes)
-        return self.is_kept | (is_outlying[codes] & (labels >= 0))
+        codes, is_kept = labels.astype(np.intp) + 1, self.is_kept
+        if is_strict and self.geometry.has_known_distance:
+            is_kept = ~find_outliers(*self.geometry.neighbors, STRICT_BOUNDS)
+        is_outlying = np.bincount(codes, ~is_kept) > THIN_SHARE * np.bincount(codes)
+        return is_kept | (is_outlying[codes] & (labels >= 0))
 
 
 def _blank_rows(features: Matrix, metric: Metric, is_filled: Array | None) -> Array:
@@ -200,17 +204,19 @@ def design_effect(X: Matrix, groups: Array) -> float:
     return float(1 + (sizes @ sizes / n_rows - 1) * np.clip(correlation, 0, 1))
 
 
-def find_outliers(distances: Array, neighbors: Array) -> Array:
+def find_outliers(
+    distances: Array, neighbors: Array, bounds: tuple[float, float] = FENCE_BOUNDS
+) -> Array:
     """Mask of the rows that lie far thinner than most, unless they form a cluster of their own.
 
-    Both arguments have shape (n_rows, n_neighbors), nearest first, without the row itself.
+    The arrays have shape (n_rows, n_neighbors), nearest first, without the row itself.
     """
     radius = distances[:, :RADIUS_RANK].max(axis=1, initial=0)
     if not radius.any():
         return np.zeros(len(radius), dtype=bool)
     # Copies have radius 0, which says nothing about the scale of the data.
     lower, upper = np.quantile(radius[radius > 0], [0.25, 0.75])
-    factor = np.clip(min(upper / lower, FENCE_BOUNDS[1]) ** FENCE_POWER, *FENCE_BOUNDS)
+    factor = np.clip(min(upper / lower, bounds[1]) ** FENCE_POWER, *bounds)
     thin = np.flatnonzero(radius > factor * upper)
     # Steps between neighbours lead from any row into a group that they never leave. Each row is
     # held to the standard of the densest that it reaches: for noise a dense cluster, and for a row

@@ -206,7 +206,13 @@ class BaseStabilitySearch(TransformerMixin, MetaEstimatorMixin, ClusterMixin, St
         """
         X = self._check_new_rows(X)
         found = self.best_estimator_.predict_proba(handed_to(self.best_estimator_, X))
-        return found if self.n_clusters_ > 1 else np.ones((len(found), 1))
+        if self.n_clusters_ == 1:
+            return np.ones((len(found), 1))
+        if found.shape[1] == self.n_clusters_ or not self._labeller or self._labeller.names is None:
+            return found
+        theirs, ours = self._labeller.names  # a Bayesian mixture leaves components empty
+        found = found[:, theirs[np.unique(ours, return_index=True)[1]]] + np.finfo(float).tiny
+        return found / found.sum(axis=1, keepdims=True)
 
     def transform(self, X: Table) -> Any:
         """Call `transform` of the best estimator, if it has one.

@@ -88,12 +88,14 @@ class Proposal:
 
     def allows(self, one: Evaluation) -> bool:
         """Whether these clusters may win."""
-        least, most = self.count_range or (0, np.inf)
+        least, most = self.count_range or (0 if self.allows_one else 2, np.inf)
         return least <= one.n_clusters <= most and one.shares.min(initial=1) >= self.least_share
 
     def describe_limits(self, counts: Array) -> str:
         """Why no candidate may win."""
-        least, most = self.count_range or (0, np.inf)
+        least, most = self.count_range or (0 if self.allows_one else 2, np.inf)
+        if not self.count_range and not self.least_share:
+            return "No candidate makes two clusters: the data has too few distinct rows."
         if ((least <= counts) & (counts <= most)).any():
             return f"Every candidate has a cluster below min_cluster_share={self.least_share}."
         return (

@@ -163,7 +163,7 @@ def learn_clusters(
         of_all[rows.rows[some]] = half
         halves = [Prototypes(np.where(of_all == h, codes, -1)[fitted], ends=ends) for h in (0, 1)]
     else:
-        is_used = rows.counted(codes[rows.rows])[some] & (own >= 0)
+        is_used = rows.counted(codes[rows.rows], is_strict=True)[some] & (own >= 0)
         parts = (is_used & (half == h) for h in (0, 1))
         halves = [Prototypes.of(_directed(X[at], metric), own[at], metric) for at in parts]
     least = min(float(np.quantile(known, (1 - COVERED) / 2)), LEAST_KNOWN)

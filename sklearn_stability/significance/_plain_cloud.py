@@ -23,6 +23,8 @@ from ._tested_rows import TestedRows, dense
 MAX_ROWS, MAX_CELLS = 1500, 100_000
 # 12 components notice no more measured tables, and 4 a quarter fewer.
 N_COMPONENTS = 8
+# A column with less than this share of the largest variance has no part in any distance.
+NEGLIGIBLE = 1e-3
 # A column's law is fitted to the widths of this many equally full bins.
 N_BINS = 12
 # Enough for ratings that correlate at 0.8 to forget where they started.
@@ -48,7 +50,7 @@ def cloud_test(tested: TestedRows, most_draws: int, design: Array | None = None)
     n_columns = max(rows.geometry.coordinates.shape[1], 1)
     most_rows = np.clip(MAX_CELLS // n_columns, int(MAX_CELLS**0.5), MAX_ROWS)
     index = at_most(index, MAX_ROWS if rows.geometry.metric in PRECOMPUTED else most_rows, 0)
-    if len(index) < N_BINS:
+    if len(index) < N_BINS or not rows.geometry.features.shape[1]:
         return CloudTest()
     columns, basis = _columns_of(tested, index, rng), np.zeros((len(index), 0))
     if design is not None:
@@ -139,7 +141,7 @@ def _columns_of(tested: TestedRows, index: Array, rng: np.random.Generator) -> A
     X = X.astype(float) / (np.nan_to_num(abs(X).max(), nan=1) or 1)
     spread = mean_variance_axis(X, axis=0)[1] if sparse.issparse(X) else np.nanvar(X, axis=0)
     chosen = np.argsort(-spread, kind="stable")[: MAX_CELLS // len(index)]
-    chosen = chosen[spread[chosen] > 0]
+    chosen = chosen[spread[chosen] > NEGLIGIBLE * spread.max()]
     columns = np.array(dense(X[:, chosen]).T, order="C")
     if is_filled is not None:  # a few do no harm, and leave the column its own law
         is_filled = is_filled[:, chosen].T
@@ -210,6 +212,7 @@ def _draw_within_cells(
         axes = axes @ turn
         rest = max((np.vdot(scores, scores) / n - variances.sum()) / (width - len(turn)), 1e-3)
         pull = axes * (1 - rest / np.maximum(variances, 1e-3))
+        pull *= variances > rest * (1 + (width / n) ** 0.5) ** 2  # chance axes would grow
         for some in np.array_split(coarse, min(len(coarse), N_COMPONENTS)):
             precision = 1 - np.einsum("ij,ij->i", pull[some], axes[some])[:, None]
             surprise = scores[some] - pull[some] @ (axes.T @ scores)

@@ -23,6 +23,8 @@ WINDOWS = (
 )
 # A pair is bent if the margin explains this much of where its rows lie sideways (0.08 to 0.25).
 BENT = 0.15
+# It is bent too if the valley's rows lie aside by the root of this many variances (0.05 to 0.1).
+ASIDE = 0.1
 # In a bent pair, the density around the valley's rows must be below this share of that at the
 # peaks (0.5 to 0.75), since a few neighbours measure it only roughly.
 THIN = 0.7
@@ -100,7 +102,7 @@ def straight_valley(
     margin[is_core] = _without_own_row(rows[is_core], way, sizes, across)
 
     valley = dip(margin[is_counted], (side * is_core)[is_counted])
-    if valley.p_value < 0.5 and _bend(margin[is_core], way, sideways) > BENT:
+    if valley.p_value < 0.5 and _is_bent(margin[is_core], way, sideways):
         # Where a body turns away from the line, its rows bunch up without lying any denser.
         return dip(margin[is_counted], (side * is_core)[is_counted], log_density[is_counted])
     return valley
@@ -136,16 +138,21 @@ def _without_own_row(rows: Array, way: Array, sizes: Array, across: Array) -> Ar
     return (row_step + gain * row_own * own_step) / (length + gain * own_step**2 + 1e-300)
 
 
-def _bend(margin: Array, way: Array, sideways: Array) -> float:
-    """The most that the margin explains of the place or the spread on a leading sideways axis."""
+def _is_bent(margin: Array, way: Array, sideways: Array) -> bool:
+    """Whether the place or the spread on a leading sideways axis changes along the margin."""
     variances, axes = np.linalg.eigh(sideways.T @ sideways)
     found = sideways @ axes[:, 1:][:, -3:]
-    found = np.hstack([found, np.abs(found)])
+    found, tiny = np.hstack([found, np.abs(found)]), 1e-12 * variances[-1] + 1e-300
+    # The two arms of a fold are joined at one end, by too few rows to explain much.
+    if len(joint := found[np.abs(margin) < 1 / 4]) > 1:
+        aside = np.square(joint.mean(axis=0) - found.mean(axis=0)) / (found.var(axis=0) + tiny)
+        if aside.max(initial=0) > ASIDE + 6 / len(joint):  # chance seldom gives more
+            return True
     for is_own in way < 0, way > 0:
         found[is_own] -= found[is_own].mean(axis=0)
     n_slices = min(8, len(way))
     starts = np.arange(n_slices) * len(way) // n_slices
     sums = np.add.reduceat(found[np.argsort(margin)], starts)
     between = (np.square(sums) / np.diff(starts, append=len(way))[:, None]).sum(axis=0)
-    explained = between / (np.square(found).sum(axis=0) + 1e-12 * variances[-1] + 1e-300)
-    return float(explained.max(initial=0) - 2 * n_slices / len(way))  # twice what chance explains
+    explained = between / (np.square(found).sum(axis=0) + tiny)
+    return bool(explained.max(initial=0) > BENT + 2 * n_slices / len(way))  # twice chance's part

@@ -74,7 +74,6 @@ def test_the_graph_of_noise_has_no_clusters():
     )
 
 
-@pytest.mark.filterwarnings(f"ignore:{AT_THE_EDGE}")
 def test_each_sample_has_one_graph_for_all_resolutions(monkeypatch):
     calls, communities = [], _leiden.leiden_communities
 
@@ -83,11 +82,13 @@ def test_each_sample_has_one_graph_for_all_resolutions(monkeypatch):
         return communities(links, resolutions, seed)
 
     monkeypatch.setattr(_leiden, "leiden_communities", recording)
-    shared = search(LeidenClustering(), n_resamples=4).fit(X)
+    with pytest.warns(UserWarning, match=AT_THE_EDGE):
+        shared = search(LeidenClustering(), n_resamples=4).fit(X)
     assert [values for size, values in calls if size < len(X)] == [GRID["resolution"]] * 4
 
     monkeypatch.setattr(LeidenFitter, "label_together", lambda *arguments: None)
-    separate = search(LeidenClustering(), n_resamples=4).fit(X)
+    with pytest.warns(UserWarning, match=AT_THE_EDGE):
+        separate = search(LeidenClustering(), n_resamples=4).fit(X)
     assert_array_equal(shared.results_["instability"], separate.results_["instability"])
 
 

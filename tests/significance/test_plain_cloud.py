@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.cluster import KMeans
 
-from sklearn_stability import assess_clustering
+from sklearn_stability import TableEncoder, assess_clustering
 from sklearn_stability.significance import _plain_cloud
 from sklearn_stability.significance._plain_cloud import departures, normal_scores
 
@@ -70,3 +70,15 @@ def test_the_seed_in_the_methods_gives_the_result_again():
     first = assess_clustering(X, y)
     seed = int(first.methods().rpartition("random_state=")[2].rstrip("."))
     assert assess_clustering(X, y, random_state=seed).summary() == first.summary()
+
+
+def test_a_wide_table_whose_rows_lack_a_block_of_columns_is_plain():
+    def p_value(seed):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(200, 500))
+        X[:80, :240] = np.nan
+        return assess_clustering(
+            TableEncoder().fit_transform(X), np.arange(200) % 2, n_resamples=2, random_state=0
+        ).cloud_p_value
+
+    assert sum(p_value(seed) <= 0.05 for seed in range(12)) <= 1

@@ -89,7 +89,7 @@ def joining(splits):
     [((0.9, 0.01), "bbbbccc"), ((0.01, 0.9), "abbbccc"), ((0.9, 0.9), "bbbbbbb")],
 )
 def test_joined_clusters_take_the_label_of_the_largest(p_values, labels):
-    assert "".join(joining(three(*p_values)).labels()) == labels
+    assert "".join(joining(three(*p_values)).labels(keeps_root=False)) == labels
 
 
 def test_a_cluster_is_judged_by_its_own_weakest_valley():
