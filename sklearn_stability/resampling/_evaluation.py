@@ -215,6 +215,7 @@ def _compared(
     if judged_share < 1 and rows.geometry.has_known_distance:
         pairs = pairs.among_best(quality, judged_share)
     counted = pairs.by_typicality()
+    counted = counted[np.argsort(quality[counted] == -np.inf, kind="stable")]  # the poorest last
     # A fit with one cluster has no boundary, and so no valley.
     measures = np.nan_to_num(measures) if rows.geometry.has_known_distance else measures
     _, valley, modes, parted = quartiles(measures)[1]

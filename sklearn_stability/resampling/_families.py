@@ -68,7 +68,8 @@ class LinkageFitter(Fitter):
 
 class SpectralFitter(Fitter):
     kind: type = NormalizedSpectralClustering
-    varied, prefer = "n_clusters", "threads"
+    varied = "n_clusters"
+    prefer: str | None = "threads"
 
     @property
     def is_seed_idle(self) -> bool:

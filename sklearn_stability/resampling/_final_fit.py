@@ -42,7 +42,8 @@ def fit_final(engine: Engine, candidate: Candidate, evaluation: Evaluation) -> F
     """
     rows, typical, best, least = engine.rows, evaluation.labels, None, np.inf
     is_counted = engine.fitter.counts([candidate]).all()
-    for fit in _attempts(engine, candidate, typical if is_counted else None):
+    is_kept = rows.is_kept.copy()
+    for fit in _attempts(engine, candidate, typical if is_counted else None, is_kept):
         if not is_counted or not typical.any():
             return fit
         labels = encode_clusters(fit.labels)
@@ -50,7 +51,9 @@ def fit_final(engine: Engine, candidate: Candidate, evaluation: Evaluation) -> F
         loss = 1 - compare_with(typical[rows.kept], kept[None], rows.weight[rows.kept])[0].min()
         # One row is never a cluster, however well the others agree.
         is_lone = np.bincount(labels + 1, engine.data.weight() > 0)[1:] == 1
-        loss += is_lone.any() and len(np.unique(rows.rows)) == len(rows)
+        if is_lone.any() and len(np.unique(rows.rows)) == len(rows):
+            loss += 1
+            is_kept &= ~np.append(is_lone, False)[labels[rows.rows]] | (is_lone.mean() > 1 / 2)
         loss += 2 * (labels.max() < typical.max())  # a cluster without a row is worse still
         if best is None or loss < least - SLACK:
             best, least = fit, loss
@@ -60,19 +63,25 @@ def fit_final(engine: Engine, candidate: Candidate, evaluation: Evaluation) -> F
     return best
 
 
-def _attempts(engine: Engine, candidate: Candidate, typical: Array | None) -> Iterator[FinalFit]:
-    """On all rows, if that fits in memory, and then on the kept rows of the working set."""
+def _attempts(
+    engine: Engine, candidate: Candidate, typical: Array | None, is_kept: Array
+) -> Iterator[FinalFit]:
+    """On all rows, if that fits in memory, and then on the observations that are kept by then."""
     data, working, fitter = engine.data, engine.rows, engine.fitter
-    kept = working.drawn[working.is_kept[working.observation_of]]
     fits_in_memory = fitter.final_bytes(len(data)) <= memory_limit()
     # Blank rows all get the same filling, and would pull a cluster towards it.
     may_fit_all = fits_in_memory and not (len(working.blank) and typical is not None)
-    for rows in [None] if len(kept) == len(data) else [None, kept] if may_fit_all else [kept]:
-        sample, hint = data if rows is None else data.take(rows), None
+    is_all_kept = len(working.drawn) == len(data) and is_kept.all()
+    for is_whole in [True, False] if may_fit_all or is_all_kept else [False]:
+        kept, hint = working.drawn[is_kept[working.observation_of]], None
+        if not is_whole and len(kept) == len(data):
+            return
+        rows = None if is_whole else kept
+        sample = data if rows is None else data.take(rows)
         if typical is not None:
-            places = working.rows[working.kept]
+            places = working.rows[is_kept]
             places = places if rows is None else np.searchsorted(rows, places)
-            hint = Hint(places, typical[working.kept], working.weight[working.kept])
+            hint = Hint(places, typical[is_kept], working.weight[is_kept])
         for seed in engine.final_seeds[: 1 if fitter.is_seed_idle else None]:
             # On several threads, the order of an estimator's sums would depend on their number.
             with serial_worker(), held_warnings() as held:

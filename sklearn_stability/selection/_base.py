@@ -208,9 +208,11 @@ class BaseStabilitySearch(TransformerMixin, MetaEstimatorMixin, ClusterMixin, St
         found = self.best_estimator_.predict_proba(handed_to(self.best_estimator_, X))
         if self.n_clusters_ == 1:
             return np.ones((len(found), 1))
-        if found.shape[1] == self.n_clusters_ or not self._labeller or self._labeller.names is None:
+        if found.shape[1] == self.n_clusters_ or self._labeller is None:
             return found
-        theirs, ours = self._labeller.names  # a Bayesian mixture leaves components empty
+        # A Bayesian mixture leaves components empty.
+        names = self._labeller.names
+        theirs, ours = (self.labels_, self.labels_) if names is None else names
         found = found[:, theirs[np.unique(ours, return_index=True)[1]]] + np.finfo(float).tiny
         return found / found.sum(axis=1, keepdims=True)
 

@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from ..resampling._engine import Plan
@@ -13,7 +14,7 @@ from ..resampling._fitter import COUNTS_OF_ROWS
 from ..utils._dataset import Dataset
 from ..utils._pipelines import last_step
 from ..utils._summary import Report
-from ..utils._typing import Array, Estimator, Seed
+from ..utils._typing import Array, Estimator, Seed, Table
 from ..utils._validation import check_count, check_option
 from ..utils._warnings import warn
 from ._base import BaseStabilitySearch
@@ -165,6 +166,19 @@ class StabilityKSelector(BaseStabilitySearch):
         self.random_state = random_state
         self.verbose = verbose
 
+    def fit(
+        self,
+        X: Table,
+        y: Any = None,
+        *,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        **params: Any,
+    ) -> "StabilityKSelector":
+        if not callable(self.rule):  # it is applied last, so a slip would cost the whole fit
+            check_option(self.rule, "rule, if not a function,", RULES)
+        return super().fit(X, y, groups=groups, sample_weight=sample_weight, **params)
+
     def labels_at(self, k: int) -> Array:
         """Return the labels of the training rows at any candidate, without fitting again.
 
@@ -203,8 +217,6 @@ class StabilityKSelector(BaseStabilitySearch):
         ).copy()
 
     def _propose(self, data: Dataset, plan: Plan) -> Proposal:
-        if not callable(self.rule):
-            check_option(self.rule, "rule, if not a function,", RULES)
         name, k_values = self._check_count_name(), _check_k_values(self.k_values)
         params = [{name: k} for k in k_values]
         family = Family(self.estimator, members=dict(enumerate(params)), param_name=self.param_name)

@@ -183,6 +183,12 @@ def labels_of_all_rows(trials: list[Trial]) -> Array:
     return labels
 
 
+def _has_valleys_only(trial: Trial) -> bool:
+    """Whether valleys part all of its clusters but one, which is a single row."""
+    one = trial.merit.evaluation
+    return one.smallest_cluster == 1 and 2 <= one.n_modes == one.n_clusters - 1
+
+
 class Trials:
     """All candidates of a proposal. `params` names each, and `dropped` says why some failed."""
 
@@ -257,6 +263,8 @@ class Trials:
         )
         if is_plain and self.proposal.allows_one:
             due = []  # nothing is left for more samples to decide
+        # Three samples may all hold the one row that takes a cluster for itself.
+        due += [one for one in trials if not one.merit.quality and _has_valleys_only(one)]
         places = {one.place for one in due} | (self._members.keys() - {one.place for one in trials})
         for series in self.all_series if len(self.plan.rounds) > 1 else ():
             wanted = [

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal, assert_equal
+from sklearn.cluster import AgglomerativeClustering
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine, make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
@@ -210,3 +211,12 @@ def test_far_more_clusters_than_candidates_give_the_largest_k():
     places = 14 * np.mgrid[:20, :10].reshape(2, -1).T.repeat(15, axis=0)
     selector = select(places + np.random.default_rng(0).normal(size=(3000, 2)), n_resamples=4)
     assert (selector.verdict_, selector.n_clusters_) == ("range_too_small", 100)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_row_that_takes_a_cluster_in_most_samples_does_not_hide_the_others(seed):
+    X, y = simplex_blobs([50] * 3, n_features=200, distance=12)
+    X[0, 3:] *= 1.6  # too little for a stray, but farther from all than the clusters are
+    linkage = AgglomerativeClustering(linkage="average")
+    selector = StabilityKSelector(linkage, k_values=range(1, 6), random_state=seed).fit(X)
+    assert switched_mass(selector.labels_, y) < 0.01
