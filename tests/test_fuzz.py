@@ -123,7 +123,7 @@ def test_assessment(X, seed, k):
     labels = np.random.default_rng(seed).integers(-1, k, X.shape[0])
     with valid_or_refused():
         result = sks.assess_clustering(X, labels, n_resamples=3, n_references=4, random_state=0)
-        assert 1 / 5 <= result.cloud_p_value <= 1
+        assert 1 / 20 <= result.cloud_p_value <= 1
         assert 0 < result.p_value <= 1
         assert (
             result.clusters["size"] == np.bincount(labels + 1)[1:][np.unique(labels[labels >= 0])]

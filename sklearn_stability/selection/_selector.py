@@ -179,6 +179,8 @@ class StabilityKSelector(BaseStabilitySearch):
             check_option(self.rule, "rule, if not a function,", RULES)
         return super().fit(X, y, groups=groups, sample_weight=sample_weight, **params)
 
+    fit.__doc__ = BaseStabilitySearch.fit.__doc__
+
     def labels_at(self, k: int) -> Array:
         """Return the labels of the training rows at any candidate, without fitting again.
 
