@@ -21,6 +21,7 @@ BENCHMARKS = [
     "preprocessing",
     "description",
     "outcome_errors",
+    "covariates",
     "replication",
     "calibration",
     "choosing_k",

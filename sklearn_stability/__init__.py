@@ -35,7 +35,7 @@ from .utils._labels import switched_mass
 from .utils._migration import FORMER_MODULES
 from .utils._scoring import stability_scorer
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "BregmanKMeans",

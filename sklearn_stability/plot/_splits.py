@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 KINDS = {
     "Separated": (DARK, 2.6, "-"),
     f"Not separated, but p ≤ {SIGNIFICANT}": ("#b5651d", 1.4, "-"),
-    "Neither: join": (MID, 1.1, ":"),
+    "No valley shown": (MID, 1.1, ":"),
 }
 
 

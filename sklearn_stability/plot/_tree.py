@@ -240,7 +240,8 @@ class ClusterTreeDisplay(Stored):
         """Draw the splits that :func:`assess_clustering` tested, with their p-values.
 
         The root is on the left, and the clusters are on the right. A thick branch is a separated
-        split. The clusters under a dotted one are joined in `tested_labels`.
+        split. A dotted one has no valley, and `tested_labels` undoes it, unless it is the
+        first split of segments.
 
         Parameters
         ----------

@@ -113,8 +113,6 @@ class Evaluation:
     silhouette: float = 0.0
     # Labels of all rows may have clusters that the working set lacks.
     least_clusters: int = 0
-    # So many of the first fits led to the labels, and so are no witnesses to their stability.
-    n_parents: int = 0
 
     @classmethod
     def of_one_cluster(cls, rows: WorkingSet) -> "Evaluation":
@@ -155,7 +153,7 @@ class Evaluation:
 
     @cached_property
     def cluster_stability(self) -> Array:
-        found = cluster_stability(self.labels, self.fits[self.n_parents :], self.rows)
+        found = cluster_stability(self.labels, self.fits, self.rows)
         return np.append(found, np.zeros(self.n_clusters - len(found)))
 
     @cached_property

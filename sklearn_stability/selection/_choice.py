@@ -95,10 +95,7 @@ def refit(trials: list[Trial], at: int) -> Refit:
     one, engine = trials[at].merit.evaluation, trials[at].series.engine
     final = fit_final(engine, trials[at].own, one)
     codes = encode_clusters(final.labels)
-    n_parents = int(engine.fitter.counts([trials[at].own]).all() and len(one.fits) > 2)
-    delivered = replace(
-        one, labels=codes[one.rows.rows], least_clusters=int(codes.max()) + 1, n_parents=n_parents
-    )
+    delivered = replace(one, labels=codes[one.rows.rows], least_clusters=int(codes.max()) + 1)
     return Refit(int(at), final, delivered)
 
 

@@ -9,7 +9,7 @@ from ..resampling._comparison import Extension
 from ..resampling._geometry import Members
 from ..utils._typing import Array
 from ._splits import SIGNIFICANT, Split, with_those_below
-from ._tested_rows import Regions, TestedRows
+from ._tested_rows import BORNE_OUT, Regions, TestedRows
 from ._verdict import is_separating
 
 SPLIT_COLUMNS = {
@@ -66,7 +66,9 @@ class Joining:
         owners, of_rows = self.regions.owners, self.regions.of_rows
         everyone = np.arange(len(of_rows))
         centres = Members(of_rows, everyone, np.ones(len(of_rows))).means(self.tested.table)
-        is_tested = self.has_region & bool(self.splits)
+        # The valleys around a region say nothing of a label that shares it with others.
+        shared = np.bincount(self.host, self.sizes)[self.host]
+        is_tested = self.has_region & bool(self.splits) & (shared - self.sizes <= BORNE_OUT * shared)
         p_values, is_separated = np.where(is_tested, 0.0, 1.0), is_tested.copy()
         nearest = np.where(self.has_region, np.argmin(self.has_region), owners[self.host])
         for split in reversed(self.splits):  # so that the closest neighbour comes last

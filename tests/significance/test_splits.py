@@ -103,3 +103,12 @@ def test_the_selector_and_the_assessment_give_one_verdict():
         selector = StabilityKSelector(k_values=[3], random_state=0).fit(table)
         found.add((selector.structure_, assess(table, selector.labels_).structure))
     assert found == {("segments",) * 2, ("overlapping",) * 2, ("separated",) * 2}
+
+
+def test_labels_that_share_one_cluster_are_not_separated():
+    X, y = simplex_blobs([150, 100, 100])
+    labels = np.where(y == 0, 3 + np.arange(len(y)) % 3, y)
+    labels[(y == 0) & (X[:, 1] > 1)] = 3
+    found = assess_clustering(X, labels, random_state=0).clusters
+    assert found["label"][found["is_separated"]].tolist() == [1, 2]
+    assert (found["p_value"][2:] > 0.05).all()

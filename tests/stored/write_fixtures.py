@@ -42,6 +42,7 @@ def cases():
     yield "bregman_mahalanobis", sks.BregmanKMeans(3, divergence="mahalanobis"), *rows, {}
     yield "kernel_rbf", sks.KernelKMeans(3, n_components=10), *rows, {}
     yield "kernel_poly", sks.KernelKMeans(3, kernel="poly", degree=2), *rows, {}
+    yield "mixture", sks.NormalMixture(3), *rows, {}
     yield "spectral_self_tuning", spectral(), *rows, {}
     yield "spectral_weighted", spectral(laplacian="symmetric"), *rows, weight
     yield "spectral_sparse", spectral(assign_labels="discretize"), *as_sparse(rows), {}
@@ -91,6 +92,8 @@ def answers(model, new):
         found["predict"] = model.predict(new)
     if hasattr(model, "transform"):
         found["transform"] = model.transform(new)
+    if hasattr(model, "assign"):
+        found["assign"] = model.assign(new)
     if hasattr(model, "labels_at"):
         found["labels_at"] = model.labels_at(2)
     return found
