@@ -27,7 +27,7 @@ class ClusterAssessment(Stored):
     Parameters
     ----------
     p_value : float
-        For the hypothesis that no valley in the density parts the clusters.
+        For the hypothesis that the rows do not thin out between the clusters.
     structure : {"separated", "overlapping", "segments", "none"}
         If `p_value` is at most 0.05, "separated" when deep valleys part all clusters and each comes
         back from sample to sample, and else "overlapping". Otherwise "segments" if `cloud_p_value`

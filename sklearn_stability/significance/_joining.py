@@ -68,7 +68,9 @@ class Joining:
         centres = Members(of_rows, everyone, np.ones(len(of_rows))).means(self.tested.table)
         # The valleys around a region say nothing of a label that shares it with others.
         shared = np.bincount(self.host, self.sizes)[self.host]
-        is_tested = self.has_region & bool(self.splits) & (shared - self.sizes <= BORNE_OUT * shared)
+        is_tested = (
+            self.has_region & bool(self.splits) & (shared - self.sizes <= BORNE_OUT * shared)
+        )
         p_values, is_separated = np.where(is_tested, 0.0, 1.0), is_tested.copy()
         nearest = np.where(self.has_region, np.argmin(self.has_region), owners[self.host])
         for split in reversed(self.splits):  # so that the closest neighbour comes last

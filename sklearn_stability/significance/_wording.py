@@ -89,10 +89,8 @@ def methods_text(how: str, verdict: Verdict, cloud: CloudTest, n_rows: int, seed
             f"{p_text(verdict.cloud_p_value)})."
         )
     of_valleys = (
-        "The second null hypothesis was that no valley in the density parts the clusters. "
-        if cloud.n_draws
-        else "The null hypothesis was that no valley in the density parts the clusters. "
-    ) + (
+        f"The {'second ' * bool(cloud.n_draws)}null hypothesis was that the clusters have no "
+        "valley between them: no place where the rows thin out. "
         f"On {n_rows:,} rows, each boundary's count of rows was compared with that at the lower "
         "peak beside it. The signed root of the likelihood ratio was referred to the standard "
         "normal distribution, with no draws, and corrected for the number of boundaries by the "
