@@ -11,7 +11,7 @@ from ..selection._new_rows import KnownClusters, nearest_cluster
 from ..significance._plain_cloud import cloud_test
 from ..significance._splits import SIGNIFICANT, corrected, splits_between, with_those_below
 from ..significance._tested_rows import TestedRows
-from ..significance._verdict import SOLID, is_separating, judge
+from ..significance._verdict import is_separating, judge
 from ..utils._distances import comparable_rows
 from ..utils._pipelines import metric_of
 from ..utils._typing import Array, Matrix
@@ -20,6 +20,8 @@ from ._replication_result import MANY_UNFAMILIAR
 
 # At an overlap of a half, a cluster may have been cut in two or joined with one as large.
 FOUND_AGAIN = 0.6
+# A segment has no valley to vouch for it, so it must come back more nearly.
+SEGMENT_FOUND_AGAIN = 0.8
 # New rows that lie this share of the way to another cluster are a different group. In halves of
 # measured tables, 1 class in 200 moves so far, but 9 in 10 do when other classes take their place.
 MOST_MOVED = 0.25
@@ -85,7 +87,8 @@ def compare_tables(
         "is_apart": is_apart,
         "is_separated": is_apart & is_separated,
         "is_segment": is_segment,
-        "replicates": (is_apart & (overlap >= FOUND_AGAIN)) | (is_segment & (overlap >= SOLID)),
+        "replicates": (is_apart & (overlap >= FOUND_AGAIN))
+        | (is_segment & (overlap >= SEGMENT_FOUND_AGAIN)),
     }
 
 

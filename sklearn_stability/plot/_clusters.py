@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..selection._wording import cluster_names
 from ..significance._assessment_result import ClusterAssessment
+from ..significance._verdict import SOLID
 from ..utils._labels import encode_clusters
 from ..utils._storage import Stored
 from ..utils._typing import Array, Estimator, Table
@@ -100,7 +101,7 @@ class ClusterStabilityDisplay(Stored):
         X: Table = None,
         *,
         display_labels: Sequence[str] | None = None,
-        threshold: float = 0.8,
+        threshold: float = SOLID,
         ax: Axes | None = None,
     ) -> ClusterStabilityDisplay:
         """Draw the clustering that a fitted selector or search chose.
@@ -114,7 +115,7 @@ class ClusterStabilityDisplay(Stored):
             Ignored: the rows drawn are those that the estimator was fitted on.
         display_labels : sequence of str of shape (n_clusters,), default=None
             The clusters' names, as plain text. None numbers them.
-        threshold : float, default=0.8
+        threshold : float, default=0.85
             A cluster or row of lower stability is marked as doubtful.
         ax : matplotlib Axes, default=None
             Where to draw. None makes a figure.
@@ -145,7 +146,7 @@ class ClusterStabilityDisplay(Stored):
         assessment: ClusterAssessment,
         *,
         display_labels: Sequence[str] | None = None,
-        threshold: float = 0.8,
+        threshold: float = SOLID,
         ax: Axes | None = None,
     ) -> ClusterStabilityDisplay:
         """Draw the clusters that :func:`assess_clustering` judged, under their own names.
@@ -158,7 +159,7 @@ class ClusterStabilityDisplay(Stored):
             What `assess_clustering` returned.
         display_labels : sequence of str of shape (n_clusters,), default=None
             Other names for the clusters, in the order of `assessment.clusters`.
-        threshold : float, default=0.8
+        threshold : float, default=0.85
             A cluster or row of lower stability is marked as doubtful.
         ax : matplotlib Axes, default=None
             Where to draw. None makes a figure.
@@ -187,14 +188,14 @@ class ClusterStabilityDisplay(Stored):
             note=note,
         ).plot(ax, threshold=threshold)
 
-    def plot(self, ax: Axes | None = None, *, threshold: float = 0.8) -> ClusterStabilityDisplay:
+    def plot(self, ax: Axes | None = None, *, threshold: float = SOLID) -> ClusterStabilityDisplay:
         """Draw the stored stabilities.
 
         Parameters
         ----------
         ax : matplotlib Axes, default=None
             Where to draw. None makes a figure.
-        threshold : float, default=0.8
+        threshold : float, default=0.85
             A cluster or row of lower stability is marked as doubtful.
 
         Returns

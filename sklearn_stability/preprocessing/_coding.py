@@ -161,7 +161,9 @@ def learn_coding(
         )
         points[place] *= weights[place]
     scaling.scale /= np.maximum(weights[numbers], FAINT)
-    treatments[is_used & (explained <= FAINT**2)] += "; adds nothing to the other columns"
+    treatments[is_used & (explained <= FAINT**2)] += (
+        "; given little weight, as no link to other columns shows"
+    )
     for place in np.flatnonzero(originals >= 0):
         treatments[place] = f"left out: a copy of {columns.names[originals[place]]!r}"
     for head, group in dummies.items():

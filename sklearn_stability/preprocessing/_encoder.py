@@ -85,8 +85,10 @@ class TableEncoder(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
     >>> encoder = TableEncoder().fit(frame)
     >>> encoder.get_feature_names_out().tolist()
     ['age', 'housing=rent']
-    >>> encoder.columns_["treatment"].tolist()
-    ['left out: an identifier or free text', 'standardised', 'a flag']
+    >>> print(*encoder.columns_["treatment"], sep="\\n")
+    left out: an identifier or free text
+    standardised
+    a flag; given little weight, as no link to other columns shows
     """
 
     def __init__(

@@ -8,7 +8,6 @@ from scipy import sparse
 
 from ..resampling._evaluation import Candidate
 from ..significance import _wording as verdicts
-from ..utils._labels import encode_clusters
 from ..utils._pipelines import last_step, preprocessing_of
 from ..utils._summary import Report
 from ..utils._typing import Array, Estimator
@@ -244,8 +243,7 @@ def _weak_spots(fitted: Estimator) -> Iterator[str]:
     """What a reader should know of the clusters before using them."""
     if fitted.n_clusters_ > 1:
         names, stability = cluster_names(fitted), fitted.cluster_stability_
-        codes = encode_clusters(fitted.labels_)
-        yield verdicts.describe_stability(names, stability, fitted.sample_stability_, codes)
+        yield verdicts.describe_stability(names, stability, fitted.sample_stability_)
     if fitted.driver_ is not None:
         split = "The clusters differ" if fitted.n_clusters_ > 1 else "The halves at k = 2 differ"
         yield f"{split} in {fitted.driver_} alone."

@@ -129,8 +129,7 @@ class ClusterAssessment(Stored):
         sentences = [self.finding, self.reason, *describe_tests(self.p_value, self.cloud_p_value)]
         if self.structure in ("overlapping", "segments") and self.splits:
             sentences += self._explained() + self._advice() * (self.structure == "overlapping")
-        codes = self.cluster_index[self.cluster_index >= 0]
-        sentences.append(describe_stability(names, self.clusters["stability"], of_rows, codes))
+        sentences.append(describe_stability(names, self.clusters["stability"], of_rows))
         if self.structure == "none":
             sentences.append("Even a cut through noise can be stable, so that proves nothing.")
         return Report(sentences, self.clusters, COLUMNS)

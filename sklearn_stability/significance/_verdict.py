@@ -7,8 +7,9 @@ from ._splits import SIGNIFICANT, Split
 
 # A cluster that loses half of its rows from fit to fit has not come back.
 COMES_BACK = 0.5
-# A cluster or a row with at least this stability is called solid.
-SOLID = 0.8
+# A cluster or a row with at least this stability is called solid. In ten fits, the halves of
+# one round body often reach 0.8 by luck.
+SOLID = 0.85
 # Clusters touch if the density between them is at least this share of the lower peak. For two
 # equal normal clusters, that is up to 3.3 standard deviations apart.
 TOUCHING = 0.5

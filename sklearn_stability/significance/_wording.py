@@ -53,15 +53,9 @@ def describe_tests(p_value: float, cloud_p_value: float) -> list[str]:
     return [f"The test for a gap gives {of_gap}, and the test against one plain cloud {of_cloud}."]
 
 
-def describe_stability(names: Array, of_clusters: Array, of_rows: Array, codes: Array) -> str:
-    """The solid clusters, the doubtful ones, and the number of doubtful rows.
-
-    A cut through one body can reach a fair mean by luck, so most of its rows must be solid too.
-    """
-    solid_rows, sizes = (
-        np.bincount(codes + 1, weight, len(names) + 1)[1:] for weight in (of_rows >= SOLID, None)
-    )
-    is_solid = (of_clusters >= SOLID) & (solid_rows >= SOLID * sizes)
+def describe_stability(names: Array, of_clusters: Array, of_rows: Array) -> str:
+    """The solid clusters, the doubtful ones, and the number of doubtful rows."""
+    is_solid = of_clusters >= SOLID
     weakest = f"The weakest cluster is {names[of_clusters.argmin()]}"
     found = "All clusters are solid." if is_solid.all() else "No cluster is solid."
     if is_solid.any() and not is_solid.all():

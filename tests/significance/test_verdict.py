@@ -28,7 +28,7 @@ def three(first, second, depth=0.0):
         (three(0.01, 0.001, depth=0.6), [1, 1, 1], 0.01, "overlapping", "touching"),
         (three(0.01, 0.001), [1, 1, 0.4], 0.01, "overlapping", "unstable"),
         (three(0.01, 0.001), [1, 1, 1, 1], 0.01, "overlapping", "scattered"),
-        (three(0.06, 0.9), [1, 1, 0.8], 0.05, "segments", "reproducible"),
+        (three(0.06, 0.9), [1, 1, 0.85], 0.05, "segments", "reproducible"),
         (three(0.06, 0.9), [1, 1, 0.7], 0.01, "segments", "shifting"),
         (three(0.06, 0.9), [1, 1, 1], 0.06, "none", "plain"),
         ([], [0.3, 0.3, 0.3], 0.01, "none", "shuffled"),
