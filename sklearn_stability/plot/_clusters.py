@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from ..selection._wording import cluster_names
 from ..significance._assessment_result import ClusterAssessment
-from ..significance._verdict import SOLID
 from ..utils._labels import encode_clusters
 from ..utils._storage import Stored
 from ..utils._typing import Array, Estimator, Table
@@ -101,7 +100,7 @@ class ClusterStabilityDisplay(Stored):
         X: Table = None,
         *,
         display_labels: Sequence[str] | None = None,
-        threshold: float = SOLID,
+        threshold: float = 0.8,
         ax: Axes | None = None,
     ) -> ClusterStabilityDisplay:
         """Draw the clustering that a fitted selector or search chose.
@@ -115,7 +114,7 @@ class ClusterStabilityDisplay(Stored):
             Ignored: the rows drawn are those that the estimator was fitted on.
         display_labels : sequence of str of shape (n_clusters,), default=None
             The clusters' names, as plain text. None numbers them.
-        threshold : float, default=0.85
+        threshold : float, default=0.8
             A cluster or row of lower stability is marked as doubtful.
         ax : matplotlib Axes, default=None
             Where to draw. None makes a figure.
@@ -146,7 +145,7 @@ class ClusterStabilityDisplay(Stored):
         assessment: ClusterAssessment,
         *,
         display_labels: Sequence[str] | None = None,
-        threshold: float = SOLID,
+        threshold: float = 0.8,
         ax: Axes | None = None,
     ) -> ClusterStabilityDisplay:
         """Draw the clusters that :func:`assess_clustering` judged, under their own names.
@@ -159,7 +158,7 @@ class ClusterStabilityDisplay(Stored):
             What `assess_clustering` returned.
         display_labels : sequence of str of shape (n_clusters,), default=None
             Other names for the clusters, in the order of `assessment.clusters`.
-        threshold : float, default=0.85
+        threshold : float, default=0.8
             A cluster or row of lower stability is marked as doubtful.
         ax : matplotlib Axes, default=None
             Where to draw. None makes a figure.
@@ -188,14 +187,14 @@ class ClusterStabilityDisplay(Stored):
             note=note,
         ).plot(ax, threshold=threshold)
 
-    def plot(self, ax: Axes | None = None, *, threshold: float = SOLID) -> ClusterStabilityDisplay:
+    def plot(self, ax: Axes | None = None, *, threshold: float = 0.8) -> ClusterStabilityDisplay:
         """Draw the stored stabilities.
 
         Parameters
         ----------
         ax : matplotlib Axes, default=None
             Where to draw. None makes a figure.
-        threshold : float, default=0.85
+        threshold : float, default=0.8
             A cluster or row of lower stability is marked as doubtful.
 
         Returns
