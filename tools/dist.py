@@ -46,7 +46,7 @@ def main() -> None:
     with TemporaryDirectory() as outside:
         python = Path(outside, "venv/bin/python")
         run(sys.executable, "-m", "venv", "--without-pip", python.parents[1])
-        run(*UV, "pip", "install", "--python", python, wheel)
+        run(*UV, "pip", "install", "--python", python, f"{wheel}[demo]")
         readme = shutil.copy(project / "README.md", outside)
         run(python, "-I", "-m", "doctest", "--verbose", readme, cwd=outside)
 
