@@ -19,6 +19,7 @@ from ._text import (
     THOUSANDS,
     as_level,
     gap_spellings,
+    is_padded,
     parse_text,
     spelling,
 )
@@ -218,7 +219,7 @@ def _nearly_all_are(column: Column, kind: str) -> bool:
     counts = column.counts().tolist()
     allowed = (1 - NEARLY_ALL) * sum(counts)
     for level, count in zip(column.levels, counts, strict=True):
-        allowed -= count * np.isnan(parse_text(level, kind))
+        allowed -= count * (np.isnan(parse_text(level, kind)) or is_padded(level))
         if allowed < 0:
             return False
     return True

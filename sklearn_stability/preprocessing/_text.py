@@ -48,9 +48,13 @@ def gap_spellings(spellings: set[str]) -> set[str]:
     return GAP_WORDS | GAP_SIGNS if has_words and not has_plus else GAP_WORDS
 
 
+def is_padded(text: str) -> bool:
+    """Digits with a leading zero are a code, unless the column is known to hold numbers."""
+    return re.fullmatch(r"\s*0\d[\d.]*\s*", text) is not None
+
+
 def _number(text: str) -> float:
-    is_code = "_" in text or (text[:1] == "0" and text[1:2].isdigit())
-    return np.nan if is_code else float(text)
+    return np.nan if "_" in text else float(text)
 
 
 def _boolean(text: str) -> float:

@@ -104,6 +104,7 @@ def test_missing_values_may_be_text_or_dates_and_hold_for_their_column_alone():
     [
         ("lines_of_code", AMOUNTS, "number", AMOUNTS),
         ("row", np.arange(N), "number", np.arange(N)),
+        ("x", np.char.zfill((7 * RATINGS).astype(str), 4), "number", RATINGS),
         ("x", pd.Categorical(RATINGS**2), "number", RATINGS**2),
         ("x", (RATINGS**3).astype(str), "ordered", RATINGS),
         ("x", np.array(list("zsmlx"))[RATINGS - 1], list("zsmlx"), RATINGS),
