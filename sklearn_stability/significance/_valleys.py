@@ -11,7 +11,7 @@ from scipy.special import ndtr, xlogy
 
 from ..utils._neighbors import nearest_neighbors
 from ..utils._typing import Array
-from ._tested_rows import closest_centres
+from ._tested_rows import closest_centres, neighbors_in
 
 # In eighths of the way from the boundary to each peak: how far the valley reaches to the left and
 # to the right, and the half-width of the peaks. The last four suit clusters of unequal size.
@@ -30,6 +30,9 @@ ASIDE = 0.1
 THIN = 0.7
 # No bend bunches rows up by more than this factor (15 to 40), so a deeper valley needs no witness.
 MOST_BUNCHING = 25
+# At a neck, the root of the count of linked rows is lower by this than across either side's middle.
+# At 2, bent bodies pass for clusters twice as often.
+NECK = 3.0
 
 
 class Valley(NamedTuple):
@@ -82,12 +85,12 @@ def straight_valley(
     Two cells of one flat body meet at a waist. So all `rows` count that lie straight across the
     boundary from where the nearest of `centres` is the pair's own, whatever their cluster.
     """
-    way = side[is_core]
+    core, way = rows[is_core], side[is_core]
     n_core, sizes = len(way), np.array([np.sum(way < 0), np.sum(way > 0)])
     if sizes.min() < 2:
         return NO_VALLEY
-    means = np.array([way < 0, way > 0]) @ rows[is_core] / sizes[:, None]
-    within = rows[is_core] - means[(way > 0).astype(int)]
+    means = np.array([way < 0, way > 0]) @ core / sizes[:, None]
+    within = core - means[(way > 0).astype(int)]
     scatter, step = within.T @ within, means[1] - means[0]
     if not step.any():
         return NO_VALLEY
@@ -102,7 +105,11 @@ def straight_valley(
     margin[is_core] = _without_own_row(rows[is_core], way, sizes, across)
 
     valley = dip(margin[is_counted], (side * is_core)[is_counted])
-    if valley.p_value < 0.5 and _is_bent(margin[is_core], way, sideways):
+    if (
+        valley.p_value < 0.5
+        and _is_bent(margin[is_core], way, sideways)
+        and not _has_neck(core, way)
+    ):
         # Where a body turns away from the line, its rows bunch up without lying any denser.
         return dip(margin[is_counted], (side * is_core)[is_counted], log_density[is_counted])
     return valley
@@ -156,3 +163,20 @@ def _is_bent(margin: Array, way: Array, sideways: Array) -> bool:
     between = (np.square(sums) / np.diff(starts, append=len(way))[:, None]).sum(axis=0)
     explained = between / (np.square(found).sum(axis=0) + tiny)
     return bool(explained.max(initial=0) > BENT + 2 * n_slices / len(way))  # twice chance's part
+
+
+def _has_neck(rows: Array, way: Array) -> bool:
+    """Whether the sides only touch. However a body bends, it is as thick there as elsewhere."""
+    neighbors = neighbors_in(rows)[1]
+
+    def root_of_linked(half: Array) -> float:
+        return np.sqrt(np.sum((half[neighbors] * half[:, None] < 0).any(axis=1)))
+
+    least = root_of_linked(way) + NECK
+    for is_own in way < 0, way > 0:
+        centred = rows - rows[is_own].mean(axis=0)
+        axes = np.linalg.eigh(centred[is_own].T @ centred[is_own])[1][:, -2:]
+        for along in (centred @ axes).T:
+            if root_of_linked(np.sign(along - np.median(along[is_own])) * is_own) <= least:
+                return False
+    return True

@@ -112,3 +112,13 @@ def test_labels_that_share_one_cluster_are_not_separated():
     found = assess_clustering(X, labels, random_state=0).clusters
     assert found["label"][found["is_separated"]].tolist() == [1, 2]
     assert (found["p_value"][2:] > 0.05).all()
+
+
+@pytest.mark.parametrize("n_side", [2, 3])
+def test_flat_clusters_that_touch_at_their_corners_have_valleys(n_side):
+    rng = np.random.default_rng(0)
+    y = rng.integers(n_side**2, size=350 * n_side**2)
+    diamonds = rng.uniform(-1, 1, (len(y), 2)) @ np.array([[1, 1], [1, -1]])
+    X = diamonds + 4.05 * np.column_stack(np.divmod(y, n_side))
+    assert assess_clustering(X, y, random_state=0).structure == "separated"
+    assert StabilityKSelector(random_state=0).fit(X).n_clusters_ == n_side**2
