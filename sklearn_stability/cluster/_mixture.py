@@ -72,6 +72,8 @@ class NormalMixture(
         more rows.
     ridge : float, default=0.01
         This share of each column's variance is added to its variance within the clusters.
+    means_init : array-like of shape (n_clusters, n_features), default=None
+        If given, the start is one step of k-means from these centres.
     max_iter : int, default=100
         The most steps of EM.
     tol : float, default=1e-3
@@ -116,6 +118,7 @@ class NormalMixture(
         *,
         covariance_type: str = "tied",
         ridge: float = 0.01,
+        means_init: ArrayLike | None = None,
         max_iter: int = 100,
         tol: float = 1e-3,
         random_state: Seed = None,
@@ -123,6 +126,7 @@ class NormalMixture(
         self.n_clusters = n_clusters
         self.covariance_type = covariance_type
         self.ridge = ridge
+        self.means_init = means_init
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
@@ -151,6 +155,8 @@ class NormalMixture(
         X = validate_data(self, X, dtype=np.float64)
         weight = check_sample_weight(sample_weight, len(X))
         start = BregmanKMeans(self.n_clusters, random_state=self.random_state)
+        if self.means_init is not None:
+            start.set_params(init=self.means_init, max_iter=1)
         labels, counted = start.fit(X, sample_weight=weight).labels_, np.flatnonzero(weight)
         weight = weight[counted] / weight.max()
         table = standardised(X[counted], weight)

@@ -82,11 +82,12 @@ def _attempts(
             places = working.rows[is_kept]
             places = places if rows is None else np.searchsorted(rows, places)
             hint = Hint(places, typical[is_kept], working.weight[is_kept])
-        for seed in engine.final_seeds[: 1 if fitter.is_seed_idle else None]:
+        for at, seed in enumerate(engine.final_seeds[: 1 if fitter.is_seed_idle else None]):
+            start = None if fitter.starts_afresh and not at else hint
             # On several threads, the order of an estimator's sums would depend on their number.
             with serial_worker(), held_warnings() as held:
                 try:
-                    model, labels = fitter.fit_final(candidate, seed, sample, hint)
+                    model, labels = fitter.fit_final(candidate, seed, sample, start)
                 except MemoryError:
                     if rows is not None or len(kept) == len(data):
                         raise

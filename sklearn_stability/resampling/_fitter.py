@@ -140,6 +140,11 @@ class Fitter:
         name = self.count_name or ""
         return np.array([candidate.get(name) or 0 for candidate in candidates], dtype=int)
 
+    @property
+    def starts_afresh(self) -> bool:
+        """Whether the first fit on all rows goes without a hint, so that its seed repeats it."""
+        return False
+
     def n_workers(self, n_jobs: int | None, rows: WorkingSet) -> int | None:
         """The joblib workers that share out the samples."""
         return n_jobs

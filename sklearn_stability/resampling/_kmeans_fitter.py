@@ -57,6 +57,15 @@ def prepares_once(estimator: Estimator) -> bool:
     return is_whole and all(hasattr(step, "transform") for _, step in head)
 
 
+def fit_from_means(model: Estimator, name: str, data: Dataset, hint: Hint) -> Array:
+    """As `fit_labels`, with the last step's parameter `name` set to the means of the hint."""
+    *head, (prefix, last) = steps_of(model)
+    data = data.of_step(prefix, fit_transform_through(head, data))
+    members = Members(hint.labels, np.arange(len(hint.rows)), hint.weight)
+    last.set_params(**{name: members.means(as_features(data.seen_from(hint.rows, hint.rows)))})
+    return fit_labels(last, data)
+
+
 class KMeansFitter(Fitter):
     """For `BregmanKMeans()`. Steps before it are fitted once, on the working set."""
 
@@ -159,13 +168,10 @@ class KMeansFitter(Fitter):
         if hint is None:
             return super().fit_final(candidate, seed, data, hint)
         model = seeded_clone(self.estimator, seed, self.kept_seeds).set_params(**candidate)
-        *head, (prefix, last) = steps_of(model)
-        data, init = data.of_step(prefix, fit_transform_through(head, data)), last.init
-        members = Members(hint.labels, np.arange(len(hint.rows)), hint.weight)
-        last.init = members.means(as_features(data.seen_from(hint.rows, hint.rows)))
-        labels = fit_labels(last, data)
+        init = last_step(model).init
+        labels = fit_from_means(model, "init", data, hint)
         if self.is_given:  # the user's settings stay true of the result
-            last.init = init
+            last_step(model).init = init
         return model, labels
 
     def from_scratch(self, model: Estimator) -> Estimator:

@@ -18,7 +18,7 @@ from ..utils._typing import Array, Estimator, Table
 from ._boundaries import boundaries
 from ._evaluation import Candidate, SampleFits
 from ._fitter import BEST_QUARTER, MISCOUNTS, Fitter, Hint, OwnScores, seen_and_unseen
-from ._kmeans_fitter import fit_centres, prepares_once, with_both_ends
+from ._kmeans_fitter import fit_centres, fit_from_means, prepares_once, with_both_ends
 from ._working_set import WorkingSet
 from .limit._mixtures import mixture_scores
 
@@ -62,7 +62,11 @@ class CompiledMixtureFitter(MixtureFitter):
             has_own_start = any(getattr(last, name) is not None for name in STARTS)
             is_usual = last.init_params == "kmeans" and not has_own_start
             return is_usual and last.covariance_type in ("tied", "full")
-        return type(last) is NormalMixture and prepares_once(estimator)
+        return type(last) is NormalMixture and last.means_init is None and prepares_once(estimator)
+
+    @property
+    def starts_afresh(self) -> bool:
+        return type(last_step(self.estimator)) is NormalMixture
 
     def check_rows(self, rows: WorkingSet) -> None:
         if rows.geometry.points is None or sparse.issparse(rows.geometry.features):
@@ -121,8 +125,12 @@ class CompiledMixtureFitter(MixtureFitter):
         self, candidate: Candidate, seed: int, data: Dataset, hint: Hint | None
     ) -> tuple[Estimator, Array]:
         model = seeded_clone(self.estimator, seed, self.kept_seeds).set_params(**candidate)
-        if hint is None or not isinstance(model, GaussianMixture):
+        if hint is None:
             return model, fit_labels(model, data)
+        if not isinstance(model, GaussianMixture):
+            labels = fit_from_means(model, "means_init", data, hint)
+            last_step(model).means_init = None
+            return model, labels
         # Its own start is often a poorer one than those of the samples' fits.
         X = np.asarray(data.seen_from(hint.rows, hint.rows), dtype=np.float64)
         parts = [X[hint.labels == label] for label in range(model.n_components)]

@@ -6,13 +6,13 @@ import numpy as np
 
 from ..resampling._evaluation import Evaluation
 from ..resampling._final_fit import FinalFit, fit_final
-from ..significance._splits import SIGNIFICANT, corrected, splits_between
-from ..significance._verdict import COMES_BACK, Verdict, is_separating, judge
+from ..significance._splits import corrected, splits_between
+from ..significance._verdict import TOUCHING, Verdict, judge
 from ..utils._labels import encode_clusters
 from ..utils._typing import Array
 from ._candidates import Proposal
-from ._ranking import CLOSE, finer_first, put_first, ranked
-from ._trials import Trial, labels_of_all_rows, standings
+from ._ranking import CLOSE, finer_rivals, put_first, ranked
+from ._trials import Trial, finer_choice, labels_of_all_rows, standings
 
 # This only words the advice on a grid: a cluster with less than this share of the rows is a crumb.
 CRUMB = 0.05
@@ -59,9 +59,11 @@ def decide(trials: list[Trial], proposal: Proposal) -> Decision:
 
     is_outnumbered = _is_outnumbered(trials, quality) & proposal.is_unlimited
     n_samples = np.array([one.n_resamples for one in evaluations])
-    is_separated = np.array(list(map(_is_separated, trials)))
     order = ranked(score, n_samples, is_allowed, is_outnumbered)
-    order = finer_first(order, counts, quality, is_separated)
+    rivals = finer_rivals(order, counts, quality)
+    rivals = rivals[n_samples[rivals] >= n_samples[order[0]]]
+    order = put_first(order, finer_choice(trials, rivals, quality))
+    is_separated = np.array([_is_separated(one, at in rivals) for at, one in enumerate(trials)])
 
     hopeful = (
         at for at in order if quality[at] > 0 or (is_allowed[at] and not proposal.allows_one)
@@ -132,20 +134,11 @@ def _is_outnumbered(trials: list[Trial], quality: Array) -> Array:
     return found
 
 
-def _is_separated(trial: Trial) -> bool:
+def _is_separated(trial: Trial, is_rival: bool) -> bool:
     """For a candidate that has not won. Most fail on what their samples' fits have shown."""
-    one, tested = trial.merit.evaluation, trial.series.tested
-    if not (trial.merit.quality > 0 and one.n_clusters <= one.n_modes + 1 and one.valley_z > 1):
-        return False
-    if one.cluster_stability.min() < COMES_BACK:
-        return False
-    splits = []
-    for split in splits_between(tested, tested.regions(one.labels)):
-        if not is_separating(split):
-            return False
-        splits.append(split)
-    verdict = judge(corrected(splits), one.cluster_stability, SIGNIFICANT)
-    return verdict.structure == "separated"
+    one = trial.merit.evaluation
+    has_valleys = trial.merit.quality > 0 and one.n_clusters <= one.n_modes + 1 and one.valley_z > 1
+    return bool(is_rival or has_valleys) and trial.shallowest_dip() < TOUCHING
 
 
 def _why_untested(trials: list[Trial], proposal: Proposal) -> str:

@@ -4,7 +4,8 @@ The qualities of different candidates are only roughly comparable, so the highes
 an extreme. The clustering that is nearest to all of them, by their weight, hedges against that.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +18,14 @@ from ..resampling._fitter import Fitter
 from ..utils._labels import adjusted_rand_index
 from ..utils._typing import Array
 
-# A candidate's weight in the vote is its quality to this power, which keeps qualities readable.
-SHARPNESS = 7
-# What the logarithm of that weight gains for each unit of: the log of the silhouette, the entropy
-# that valleys back, the evidence, the stability, and the log of the share that is not noise.
+# Nine tenths of the best quality are then close, and half of it is far behind.
+QUALITY_UNIT = 7
+# What the logarithm of a quality gains, in those units, for each unit of: the log of the
+# silhouette, the entropy that valleys back, the evidence, the stability, and the log of the share
+# that is not noise.
 TIGHT, PARTED, EVIDENT, STABLE, COVERED = 4.5, 7.5, 0.4, 12.0, 10.0
+# A candidate's weight in the vote is its quality to this power (3 to 7).
+SHARPNESS = 4
 # Clusters with a link ratio of this or more touch, so their links are no sign of a gap.
 FEW_LINKS = 0.1
 # Round clusters are stable even where they are wrong, so other shapes get this lead over them.
@@ -65,7 +69,7 @@ def merits(evaluations: Sequence[Evaluation], fitter: Fitter, is_counted: bool) 
         widths[:] = 1
     heads = TIGHT * np.log(widths) + EVIDENT * evidence + OTHER_SHAPES * (not fitter.is_round)
     qualities = [
-        float(np.exp((head + log_weight(one)) / SHARPNESS)) if may else 0.0
+        float(np.exp((head + log_weight(one)) / QUALITY_UNIT)) if may else 0.0
         for one, head, may in zip(evaluations, heads, can_win, strict=True)
     ]
     return list(map(Merit, evaluations, evidence, error, qualities, steps))
@@ -134,13 +138,20 @@ def ranked(score: Array, n_samples: Array, is_allowed: Array, is_outnumbered: Ar
     return put_first(order, order[may_win[order]][:1])
 
 
-def finer_first(order: Array, counts: Array, quality: Array, is_separated: Array) -> Array:
-    """Separated clusters are surely different, so a vote may not join them.
+def finer_rivals(order: Array, counts: Array, quality: Array) -> Array:
+    """Those in `order` that have more clusters than the first, and are not far behind."""
+    is_rival = (counts > counts[order[0]]) & (quality >= FAR_BEHIND * quality.max()) & (quality > 0)
+    return order[is_rival[order]]
 
-    The best finer candidate that is separated comes first, unless its quality is far behind.
+
+def first_parted(places: Array, quality: Array, dip_of: Callable[[int], float]) -> list[int]:
+    """Clusters that valleys part are surely different, so a vote may not join them.
+
+    `dip_of` gives the density in a candidate's shallowest valley, as a share of the peak's. The
+    higher that is, the nearer to the best quality it must be. The first that is, if any, is listed.
     """
-    is_finer = is_separated & (counts > counts[order[0]]) & (quality >= FAR_BEHIND * quality.max())
-    return put_first(order, order[is_finer[order]][:1])
+    parted = (at for at in places.tolist() if dip_of(at) < quality[at] / quality.max())
+    return list(islice(parted, 1))
 
 
 def put_first(order: Array, chosen: Sequence[int] | Array) -> Array:

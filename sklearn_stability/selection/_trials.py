@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cache, partial
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +14,9 @@ from ..resampling._families import fitter_for
 from ..resampling._fitter import MISCOUNTS
 from ..resampling._working_set import WorkingSet
 from ..significance._plain_cloud import CloudTest, cloud_test
-from ..significance._splits import SIGNIFICANT
+from ..significance._splits import SIGNIFICANT, corrected, splits_between
 from ..significance._tested_rows import TestedRows
+from ..significance._verdict import COMES_BACK
 from ..utils._dataset import Dataset
 from ..utils._labels import by_size
 from ..utils._pipelines import metric_of, preprocessing_of, settings_key
@@ -33,7 +36,7 @@ from ._k_range import (
     k_up_to,
     with_room,
 )
-from ._ranking import Merit, leaders, merits, votes
+from ._ranking import Merit, finer_rivals, first_parted, leaders, merits, votes
 
 # The evidence for a k comes from the fits beyond it. One alone could be a fluke.
 LOOK_AHEAD = 2
@@ -43,6 +46,17 @@ MOSTLY = 0.8
 N_REFERENCES = 99
 
 
+def _shallowest_dip(tested: TestedRows, one: Evaluation) -> float:
+    """The depth of the shallowest valley, or 1 unless all clusters have one and come back."""
+    splits = []
+    if one.cluster_stability.min() >= COMES_BACK:
+        found = splits_between(tested, tested.regions(one.labels))
+        splits = corrected(list(takewhile(lambda split: split.p_value <= SIGNIFICANT, found)))
+    if len(splits) + 1 < one.n_clusters or max(split.p_value for split in splits) > SIGNIFICANT:
+        return 1.0
+    return max(split.depth for split in splits)
+
+
 class Series:
     """One family's candidates. `wanted` may win, and `tried` has those that look ahead too."""
 
@@ -50,6 +64,7 @@ class Series:
         self.engine, self.tested, self.cloud = engine, tested, cloud
         self.wanted, self.tried = list[Candidate](), list[Candidate]()
         self._latest, self._rough_counts = dict[str, Evaluation | None](), (1, 1)
+        self.shallowest_dip = cache(partial(_shallowest_dip, tested))
 
     def over_settings(self, candidates: list[Candidate]) -> None:
         """The first round for candidates that find their own number of clusters."""
@@ -150,6 +165,9 @@ class Trial:
     series: Series
     merit: Merit
 
+    def shallowest_dip(self) -> float:
+        return self.series.shallowest_dip(self.merit.evaluation)
+
 
 class Standings(NamedTuple):
     """An entry for each trial."""
@@ -170,6 +188,11 @@ def standings(trials: list[Trial], proposal: Proposal) -> Standings:
     quality = np.array([one.merit.quality for one in trials]) * is_allowed
     steps = np.array([one.merit.step for one in trials])
     return Standings(is_allowed, quality, votes(np.array(labels), quality, steps, rows.weight))
+
+
+def finer_choice(trials: list[Trial], rivals: Array, quality: Array) -> list[int]:
+    """The place of the first rival, if any, whose valleys overrule the vote."""
+    return first_parted(rivals, quality, lambda at: trials[at].shallowest_dip())
 
 
 def labels_of_all_rows(trials: list[Trial]) -> Array:
@@ -263,6 +286,10 @@ class Trials:
         )
         if is_plain and self.proposal.allows_one:
             due = []  # nothing is left for more samples to decide
+        elif first:
+            counts = np.array([one.merit.evaluation.n_clusters for one in trials])
+            rivals = finer_rivals(np.argsort(-first.score, kind="stable"), counts, first.quality)
+            due += [trials[at] for at in finer_choice(trials, rivals, first.quality)]
         # Three samples may all hold the one row that takes a cluster for itself.
         due += [one for one in trials if not one.merit.quality and _has_valleys_only(one)]
         places = {one.place for one in due} | (self._members.keys() - {one.place for one in trials})

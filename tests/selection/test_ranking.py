@@ -10,7 +10,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn_stability.selection._ranking import (
     distinct_levels,
     evidence_for,
-    finer_first,
+    finer_rivals,
+    first_parted,
     leaders,
     merits,
     ranked,
@@ -70,7 +71,7 @@ def test_a_vote_is_the_weighted_mean_agreement():
     labels = np.where(np.arange(80) % 9 == 0, [[0], [-1], [-1]], NESTED)
     quality, steps = np.array([1.2, 1, 1.1]), np.array([1 / 2, 1 / 4, 1 / 8])
     agreement = np.array([[adjusted_rand_score(a, b) for a in labels] for b in labels])
-    expected = np.average(agreement, axis=1, weights=quality**7 * steps)
+    expected = np.average(agreement, axis=1, weights=quality**4 * steps)
     assert votes(labels, quality, steps, ONES) == pytest.approx(expected)
 
 
@@ -109,12 +110,14 @@ def test_the_order(score, n_samples, allowed, outnumbered, order):
 
 
 @pytest.mark.parametrize(
-    ("quality", "separated", "first"),
-    [([1, 1, 1], [1, 1, 1], 2), ([1, 1, 0.4], [1, 1, 1], 0), ([1, 1, 1], [1, 1, 0], 0)],
+    ("quality", "dip", "chosen"),
+    [(1, 0.1, [2]), (0.4, 0.1, []), (1, 1, []), (0.7, 0.6, [2]), (0.55, 0.6, [])],
+    ids=["deep", "far behind", "no valley", "shallow but close", "shallow and behind"],
 )
-def test_only_a_finer_separated_candidate_within_reach_passes_the_vote(quality, separated, first):
-    counts, is_separated = np.array([3, 2, 4]), np.array(separated, dtype=bool)
-    assert finer_first(np.arange(3), counts, np.array(quality), is_separated)[0] == first
+def test_only_a_finer_candidate_with_valleys_passes_the_vote(quality, dip, chosen):
+    qualities = np.array([1, 1, quality])
+    rivals = finer_rivals(np.arange(3), np.array([3, 2, 4]), qualities)
+    assert first_parted(rivals, qualities, [0, 0, dip].__getitem__) == chosen
 
 
 def test_levels_are_groupings_that_differ():
