@@ -43,7 +43,9 @@ def fit_final(engine: Engine, candidate: Candidate, evaluation: Evaluation) -> F
     rows, typical, best, least = engine.rows, evaluation.labels, None, np.inf
     is_counted = engine.fitter.counts([candidate]).all()
     is_kept = rows.is_kept.copy()
-    for fit in _attempts(engine, candidate, typical if is_counted else None, is_kept):
+    for at, fit in enumerate(
+        _attempts(engine, candidate, typical if is_counted else None, is_kept)
+    ):
         if not is_counted or not typical.any():
             return fit
         labels = encode_clusters(fit.labels)
@@ -57,7 +59,8 @@ def fit_final(engine: Engine, candidate: Candidate, evaluation: Evaluation) -> F
         loss += 2 * (labels.max() < typical.max())  # a cluster without a row is worse still
         if best is None or loss < least - SLACK:
             best, least = fit, loss
-        if least <= min(evaluation.worst_cluster_instability + SLACK, 1):
+        is_hint_next = engine.fitter.starts_afresh and not at
+        if least <= min(evaluation.worst_cluster_instability * (not is_hint_next) + SLACK, 1):
             break
     assert best is not None
     return best

@@ -7,7 +7,7 @@ import numpy as np
 from ..resampling._evaluation import Evaluation
 from ..resampling._final_fit import FinalFit, fit_final
 from ..significance._splits import corrected, splits_between
-from ..significance._verdict import TOUCHING, Verdict, judge
+from ..significance._verdict import Verdict, is_separating, judge
 from ..utils._labels import encode_clusters
 from ..utils._typing import Array
 from ._candidates import Proposal
@@ -138,7 +138,7 @@ def _is_separated(trial: Trial, is_rival: bool) -> bool:
     """For a candidate that has not won. Most fail on what their samples' fits have shown."""
     one = trial.merit.evaluation
     has_valleys = trial.merit.quality > 0 and one.n_clusters <= one.n_modes + 1 and one.valley_z > 1
-    return bool(is_rival or has_valleys) and trial.shallowest_dip() < TOUCHING
+    return bool(is_rival or has_valleys) and is_separating(trial.weakest_valley())
 
 
 def _why_untested(trials: list[Trial], proposal: Proposal) -> str:

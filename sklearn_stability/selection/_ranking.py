@@ -5,7 +5,6 @@ an extreme. The clustering that is nearest to all of them, by their weight, hedg
 """
 
 from collections.abc import Callable, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from .._kernels._contingency import tables_with
 from ..resampling._comparison import rival_support
 from ..resampling._evaluation import Evaluation
 from ..resampling._fitter import Fitter
+from ..significance._valleys import Valley
 from ..utils._labels import adjusted_rand_index
 from ..utils._typing import Array
 
@@ -33,6 +33,8 @@ OTHER_SHAPES = 6.0
 # Below the first share of the best quality, a candidate gets no more samples. From the second on,
 # it is a close rival.
 FAR_BEHIND, CLOSE = 0.5, 0.9
+# A valley with this p-value (0.05 to 0.2) may sway the choice. Only the verdict claims it.
+LIKELY = 0.1
 # On a flat curve of qualities, more rivals cost much time and change the choice by little.
 MOST_RIVALS = 4
 # More voters change no result, and would make the cost quadratic in a large grid.
@@ -144,14 +146,17 @@ def finer_rivals(order: Array, counts: Array, quality: Array) -> Array:
     return order[is_rival[order]]
 
 
-def first_parted(places: Array, quality: Array, dip_of: Callable[[int], float]) -> list[int]:
-    """Clusters that valleys part are surely different, so a vote may not join them.
+def first_parted(places: Array, quality: Array, valley_of: Callable[[int], Valley]) -> list[int]:
+    """Clusters that valleys part are different, so a vote may not join them.
 
-    `dip_of` gives the density in a candidate's shallowest valley, as a share of the peak's. The
-    higher that is, the nearer to the best quality it must be. The first that is, if any, is listed.
+    The shallower a candidate's weakest valley, the nearer to the best quality it must be. The
+    first that is near enough, if any, is listed.
     """
-    parted = (at for at in places.tolist() if dip_of(at) < quality[at] / quality.max())
-    return list(islice(parted, 1))
+    for at in places.tolist():
+        p_value, depth = valley_of(at)
+        if p_value <= LIKELY and depth < quality[at] / quality.max():
+            return [at]
+    return []
 
 
 def put_first(order: Array, chosen: Sequence[int] | Array) -> Array:

@@ -16,6 +16,7 @@ from ..resampling._working_set import WorkingSet
 from ..significance._plain_cloud import CloudTest, cloud_test
 from ..significance._splits import SIGNIFICANT, corrected, splits_between
 from ..significance._tested_rows import TestedRows
+from ..significance._valleys import NO_VALLEY, Valley
 from ..significance._verdict import COMES_BACK
 from ..utils._dataset import Dataset
 from ..utils._labels import by_size
@@ -36,7 +37,7 @@ from ._k_range import (
     k_up_to,
     with_room,
 )
-from ._ranking import Merit, finer_rivals, first_parted, leaders, merits, votes
+from ._ranking import LIKELY, Merit, finer_rivals, first_parted, leaders, merits, votes
 
 # The evidence for a k comes from the fits beyond it. One alone could be a fluke.
 LOOK_AHEAD = 2
@@ -46,15 +47,15 @@ MOSTLY = 0.8
 N_REFERENCES = 99
 
 
-def _shallowest_dip(tested: TestedRows, one: Evaluation) -> float:
-    """The depth of the shallowest valley, or 1 unless all clusters have one and come back."""
-    splits = []
-    if one.cluster_stability.min() >= COMES_BACK:
-        found = splits_between(tested, tested.regions(one.labels))
-        splits = corrected(list(takewhile(lambda split: split.p_value <= SIGNIFICANT, found)))
-    if len(splits) + 1 < one.n_clusters or max(split.p_value for split in splits) > SIGNIFICANT:
-        return 1.0
-    return max(split.depth for split in splits)
+def _weakest_valley(tested: TestedRows, one: Evaluation) -> Valley:
+    """The worst p-value and depth, if all clusters come back and likely have valleys."""
+    if one.cluster_stability.min() < COMES_BACK:
+        return NO_VALLEY
+    found = splits_between(tested, tested.regions(one.labels))
+    splits = corrected(list(takewhile(lambda split: split.p_value <= LIKELY, found)))
+    if len(splits) + 1 < one.n_clusters:
+        return NO_VALLEY
+    return Valley(max(split.p_value for split in splits), max(split.depth for split in splits))
 
 
 class Series:
@@ -64,7 +65,7 @@ class Series:
         self.engine, self.tested, self.cloud = engine, tested, cloud
         self.wanted, self.tried = list[Candidate](), list[Candidate]()
         self._latest, self._rough_counts = dict[str, Evaluation | None](), (1, 1)
-        self.shallowest_dip = cache(partial(_shallowest_dip, tested))
+        self.weakest_valley = cache(partial(_weakest_valley, tested))
 
     def over_settings(self, candidates: list[Candidate]) -> None:
         """The first round for candidates that find their own number of clusters."""
@@ -165,8 +166,8 @@ class Trial:
     series: Series
     merit: Merit
 
-    def shallowest_dip(self) -> float:
-        return self.series.shallowest_dip(self.merit.evaluation)
+    def weakest_valley(self) -> Valley:
+        return self.series.weakest_valley(self.merit.evaluation)
 
 
 class Standings(NamedTuple):
@@ -192,7 +193,7 @@ def standings(trials: list[Trial], proposal: Proposal) -> Standings:
 
 def finer_choice(trials: list[Trial], rivals: Array, quality: Array) -> list[int]:
     """The place of the first rival, if any, whose valleys overrule the vote."""
-    return first_parted(rivals, quality, lambda at: trials[at].shallowest_dip())
+    return first_parted(rivals, quality, lambda at: trials[at].weakest_valley())
 
 
 def labels_of_all_rows(trials: list[Trial]) -> Array:

@@ -235,7 +235,7 @@ def _why_not(fitted: Estimator, rival: int) -> list[str]:
     if n_samples is not None and n_samples[rival] < n_samples[best]:
         return ["That one scores higher, but its low quality got it too few samples to win."]
     if results["n_clusters"][rival] < fitted.n_clusters_:
-        return ["That one scores higher, but joins clusters that have a gap between them."]
+        return ["That one scores higher, but joins clusters that seem to have a gap between them."]
     return ["That one scores higher, but is outside the limits that were set."]
 
 

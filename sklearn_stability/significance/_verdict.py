@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..utils._typing import Array
 from ._splits import SIGNIFICANT, Split
+from ._valleys import Valley
 
 # A cluster that loses half of its rows from fit to fit has not come back.
 COMES_BACK = 0.5
@@ -34,7 +35,7 @@ class Verdict:
         return STRUCTURES[self.reason]
 
 
-def is_separating(split: Split) -> bool:
+def is_separating(split: Split | Valley) -> bool:
     """Whether the split has a valley, and one so deep that its sides do not touch."""
     return split.p_value <= SIGNIFICANT and split.depth < TOUCHING
 

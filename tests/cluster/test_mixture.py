@@ -83,3 +83,10 @@ def test_flags_counts_and_copies_collapse_no_cluster(kind):
     model = NormalMixture(3, covariance_type=kind, random_state=0).fit(table)
     assert switched_mass(model.labels_, y) < 0.01
     assert model.covariances_[:, [4, 5], [4, 5]].min() >= 1 / 12
+
+
+def test_given_means_lead_to_the_optimum_that_k_means_misses():
+    y = np.arange(400) % 2
+    X = np.random.default_rng(0).normal(size=(400, 2)) * [20, 0.3] + np.c_[0 * y, 4 * y]
+    assert switched_mass(NormalMixture(random_state=0).fit_predict(X), y) > 0.3
+    assert switched_mass(NormalMixture(means_init=[[0, 0], [0, 4]]).fit_predict(X), y) == 0

@@ -110,14 +110,20 @@ def test_the_order(score, n_samples, allowed, outnumbered, order):
 
 
 @pytest.mark.parametrize(
-    ("quality", "dip", "chosen"),
-    [(1, 0.1, [2]), (0.4, 0.1, []), (1, 1, []), (0.7, 0.6, [2]), (0.55, 0.6, [])],
+    ("quality", "valley", "chosen"),
+    [
+        (1, (0, 0), [2]),
+        (0.4, (0, 0), []),
+        (1, (0.2, 0), []),
+        (0.7, (0.08, 0.6), [2]),
+        (0.55, (0, 0.6), []),
+    ],
     ids=["deep", "far behind", "no valley", "shallow but close", "shallow and behind"],
 )
-def test_only_a_finer_candidate_with_valleys_passes_the_vote(quality, dip, chosen):
+def test_only_a_finer_candidate_with_valleys_passes_the_vote(quality, valley, chosen):
     qualities = np.array([1, 1, quality])
     rivals = finer_rivals(np.arange(3), np.array([3, 2, 4]), qualities)
-    assert first_parted(rivals, qualities, [0, 0, dip].__getitem__) == chosen
+    assert first_parted(rivals, qualities, {2: valley}.get) == chosen
 
 
 def test_levels_are_groupings_that_differ():
