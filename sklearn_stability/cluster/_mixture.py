@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
 from scipy.special import logsumexp, softmax
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.extmath import row_norms
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._kernels._mixtures import fit_mixtures
 from ..utils._labels import order_by_size
@@ -73,7 +74,7 @@ class NormalMixture(
     ridge : float, default=0.01
         This share of each column's variance is added to its variance within the clusters.
     means_init : array-like of shape (n_clusters, n_features), default=None
-        If given, the start is one step of k-means from these centres.
+        If given, each row starts in the cluster of the nearest of these, and k-means is not run.
     max_iter : int, default=100
         The most steps of EM.
     tol : float, default=1e-3
@@ -154,10 +155,7 @@ class NormalMixture(
         """
         X = validate_data(self, X, dtype=np.float64)
         weight = check_sample_weight(sample_weight, len(X))
-        start = BregmanKMeans(self.n_clusters, random_state=self.random_state)
-        if self.means_init is not None:
-            start.set_params(init=self.means_init, max_iter=1)
-        labels, counted = start.fit(X, sample_weight=weight).labels_, np.flatnonzero(weight)
+        labels, counted = self._first_labels(X, weight), np.flatnonzero(weight)
         weight = weight[counted] / weight.max()
         table = standardised(X[counted], weight)
         shares, means, covariances, _, (n_iter,) = self._fit_path(
@@ -241,6 +239,15 @@ class NormalMixture(
         """
         scores = logsumexp(self._scores(self._check_new_rows(X)), axis=1)
         return float(scores.mean() - np.log(self._unit * np.sqrt(2 * np.pi)).sum())
+
+    def _first_labels(self, X: Array, weight: Array) -> Array:
+        if self.means_init is None:
+            start = BregmanKMeans(self.n_clusters, random_state=self.random_state)
+            return start.fit(X, sample_weight=weight).labels_
+        means = check_array(self.means_init, input_name="means_init")
+        if means.shape != (shape := (check_count(self.n_clusters, "n_clusters"), X.shape[1])):
+            raise ValueError(f"means_init must have the shape {shape}; got {means.shape}.")
+        return cdist(X, means).argmin(axis=1)
 
     def _fit_path(
         self, X: Array, weight: Array, starts: Array, k_values: Array, rounding: Array

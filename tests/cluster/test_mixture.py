@@ -90,3 +90,7 @@ def test_given_means_lead_to_the_optimum_that_k_means_misses():
     X = np.random.default_rng(0).normal(size=(400, 2)) * [20, 0.3] + np.c_[0 * y, 4 * y]
     assert switched_mass(NormalMixture(random_state=0).fit_predict(X), y) > 0.3
     assert switched_mass(NormalMixture(means_init=[[0, 0], [0, 4]]).fit_predict(X), y) == 0
+    with pytest.raises(ValueError, match=r"shape \(2, 2\)"):
+        NormalMixture(means_init=[[0, 0]]).fit(X)
+    far = NormalMixture(means_init=[[0, 0], [0, 1e3]]).fit(X)
+    assert far.predict_proba(X)[:, 0] == pytest.approx(1, abs=1e-6)
