@@ -135,9 +135,9 @@ def _is_outnumbered(trials: list[Trial], quality: Array) -> Array:
 
 
 def _is_separated(trial: Trial, is_rival: bool) -> bool:
-    """For a candidate that has not won. Most fail on what their samples' fits have shown."""
+    """For a candidate that has not won. Unless it is a rival, it needs nearly as many modes."""
     one = trial.merit.evaluation
-    has_valleys = trial.merit.quality > 0 and one.n_clusters <= one.n_modes + 1 and one.valley_z > 1
+    has_valleys = trial.merit.quality > 0 and one.n_clusters <= one.n_modes + 1
     return bool(is_rival or has_valleys) and is_separating(trial.weakest_valley())
 
 

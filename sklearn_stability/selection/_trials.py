@@ -49,7 +49,8 @@ N_REFERENCES = 99
 
 def _weakest_valley(tested: TestedRows, one: Evaluation) -> Valley:
     """The worst p-value and depth, if all clusters come back and likely have valleys."""
-    if one.cluster_stability.min() < COMES_BACK:
+    # Most candidates fail on what their samples' fits have shown, which spares the test.
+    if not one.valley_z > 1 or one.cluster_stability.min() < COMES_BACK:
         return NO_VALLEY
     found = splits_between(tested, tested.regions(one.labels))
     splits = corrected(list(takewhile(lambda split: split.p_value <= LIKELY, found)))
