@@ -9,6 +9,7 @@ from ..resampling._final_fit import FinalFit, fit_final
 from ..significance._splits import corrected, splits_between
 from ..significance._verdict import Verdict, is_separating, judge
 from ..utils._labels import encode_clusters
+from ..utils._parallel import map_in_threads
 from ..utils._typing import Array
 from ._candidates import Proposal
 from ._ranking import CLOSE, finer_rivals, put_first, ranked
@@ -63,7 +64,10 @@ def decide(trials: list[Trial], proposal: Proposal) -> Decision:
     rivals = finer_rivals(order, counts, quality)
     rivals = rivals[n_samples[rivals] >= n_samples[order[0]]]
     order = put_first(order, finer_choice(trials, rivals, quality))
-    is_separated = np.array([_is_separated(one, at in rivals) for at, one in enumerate(trials)])
+    places, n_threads = range(len(trials)), evaluations[0].rows.n_threads
+    is_separated = np.array(
+        map_in_threads(lambda at: _is_separated(trials[at], at in rivals), places, n_threads)
+    )
 
     hopeful = (
         at for at in order if quality[at] > 0 or (is_allowed[at] and not proposal.allows_one)

@@ -10,14 +10,12 @@ from ..resampling._geometry import Members
 from ..utils._typing import Array
 from ._covariates import Covariates
 from ._tested_rows import Regions, TestedRows, neighbors_in
-from ._valleys import Valley, curved_valley, straight_valley
+from ._valleys import CERTAIN, Valley, curved_valley, straight_valley
 
 # The usual level of a test.
 SIGNIFICANT = 0.05
 # Two groups stay apart for the next tests only if their p-value is below this (0.0003 to 0.003).
 FIRM = 0.002
-# Below this, no correction can undo a valley, and a second look would only take time.
-CERTAIN = 1e-6
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,8 @@ MOST_BUNCHING = 25
 # At a neck, the root of the count of linked rows is lower by this than across either side's middle.
 # At 2, bent bodies pass for clusters twice as often.
 NECK = 3.0
+# Below this, no correction can undo a valley, and a second look would only take time.
+CERTAIN = 1e-6
 
 
 class Valley(NamedTuple):
