@@ -107,13 +107,11 @@ def straight_valley(
     margin[is_core] = _without_own_row(rows[is_core], way, sizes, across)
 
     valley = dip(margin[is_counted], (side * is_core)[is_counted])
-    if (
-        valley.p_value < 0.5
-        and _is_bent(margin[is_core], way, sideways)
-        and not _has_neck(core, way)
-    ):
+    if valley.p_value < 0.5 and _is_bent(margin[is_core], way, sideways):
         # Where a body turns away from the line, its rows bunch up without lying any denser.
-        return dip(margin[is_counted], (side * is_core)[is_counted], log_density[is_counted])
+        thin = dip(margin[is_counted], (side * is_core)[is_counted], log_density[is_counted])
+        if thin.p_value <= CERTAIN or not _has_neck(core, way):
+            return thin
     return valley
 
 
