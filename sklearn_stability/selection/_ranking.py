@@ -30,6 +30,9 @@ SHARPNESS = 4
 FEW_LINKS = 0.1
 # Round clusters are stable even where they are wrong, so other shapes get this lead over them.
 OTHER_SHAPES = 6.0
+# A clusterer that finds its own number of clusters often gives one giant with a few crumbs, which
+# is as stable as one cluster. So the log of its entropy counts too, unless gaps part them (2 to 5).
+TELLING = 3.5
 # Below the first share of the best quality, a candidate gets no more samples. From the second on,
 # it is a close rival.
 FAR_BEHIND, CLOSE = 0.5, 0.9
@@ -71,13 +74,13 @@ def merits(evaluations: Sequence[Evaluation], fitter: Fitter, is_counted: bool) 
         widths[:] = 1
     heads = TIGHT * np.log(widths) + EVIDENT * evidence + OTHER_SHAPES * (not fitter.is_round)
     qualities = [
-        float(np.exp((head + log_weight(one)) / QUALITY_UNIT)) if may else 0.0
+        float(np.exp((head + log_weight(one, is_counted)) / QUALITY_UNIT)) if may else 0.0
         for one, head, may in zip(evaluations, heads, can_win, strict=True)
     ]
     return list(map(Merit, evaluations, evidence, error, qualities, steps))
 
 
-def log_weight(one: Evaluation) -> float:
+def log_weight(one: Evaluation, is_counted: bool) -> float:
     """Finer clusters tell more, but only as far as valleys part them and they come back."""
     entropy = float(entr(one.shares / one.shares.sum()).sum())
     joined = min((one.n_modes - 1) / (one.n_clusters - 1), 1)
@@ -87,6 +90,7 @@ def log_weight(one: Evaluation) -> float:
         PARTED * entropy * parted
         - STABLE * (1 - one.stability)
         + COVERED * np.log1p(-one.noise_share)
+        + (0 if is_counted else TELLING * np.log(entropy) * (1 - parted))
     )
 
 

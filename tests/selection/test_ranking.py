@@ -58,9 +58,20 @@ def test_the_quality_of_round_clusters():
 
 def test_other_shapes_are_not_judged_by_a_silhouette_and_pay_for_noise():
     series = [evaluation(2, silhouette=0.01), evaluation(2, noise_share=0.5)]
-    assert qualities(series, ANY_SHAPE, False) == pytest.approx(
-        [exp(6 / 7), exp((6 + 10 * log(0.5)) / 7)]
-    )
+    expected = np.exp(np.array([6, 6 + 10 * log(0.5)]) / 7)
+    assert qualities(series, ANY_SHAPE, False) == pytest.approx(expected * log(2) ** 0.5)
+
+
+def test_one_stable_giant_with_crumbs_is_far_behind_shakier_clusters():
+    giant = evaluation(3, shares=np.array([0.996, 0.002, 0.002]))
+    six = evaluation(6, stability=0.8, noise_share=0.1)
+    of_giant, of_six = qualities([giant, six], ANY_SHAPE, False)
+    assert of_giant < of_six / 2
+
+
+def test_a_rare_cluster_beyond_a_gap_is_no_crumb():
+    rare = evaluation(2, shares=np.array([0.99, 0.01]), parted=1, n_modes=2, link_ratio=0)
+    assert qualities([rare], ANY_SHAPE, False) == qualities([rare], ANY_SHAPE, True)
 
 
 def test_a_cluster_of_one_row_vetoes_a_k():

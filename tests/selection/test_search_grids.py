@@ -83,3 +83,12 @@ def test_more_clusters_than_a_byte_holds():
     fitted = search(table, DBSCAN(), {"eps": [3]})
     assert (fitted.n_clusters_, fitted.structure_) == (140, "separated")
     assert switched_mass(fitted.labels_at(0), y) < 0.001
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_search_by_density_keeps_a_rare_cluster(seed):
+    rng = np.random.default_rng(seed)
+    table = np.vstack([rng.normal(size=(990, 2)), rng.normal([10, 0], 0.6, (10, 2))])
+    fitted = search(table, DBSCAN())
+    assert fitted.n_clusters_ == 2
+    assert np.flatnonzero(fitted.labels_ == np.median(fitted.labels_[990:])).min() >= 990
