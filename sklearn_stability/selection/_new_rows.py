@@ -33,6 +33,8 @@ from ._prototypes import Prototypes
 
 # This many rows give 500 prototypes, and bound the time that a new row takes.
 MAX_ROWS = 1000
+# A table with thousands of filled columns gets fewer, lest they outweigh all fits and fill pickles.
+MAX_CELLS, FEWEST_ROWS = 2_000_000, 200
 # The limit lies above a cluster's median by a multiple of the step to this quantile. Unlike the
 # 99% quantile, a few outliers among the fitted rows cannot move it.
 UPPER = 0.9
@@ -142,7 +144,9 @@ def learn_clusters(
     rng = np.random.default_rng(0)
     codes = np.where(is_noise, -1, names.searchsorted(labels))
     distinct = np.unique(rows.observation_of)  # copies would vouch for each other
-    some = at_most(np.arange(len(distinct)), MAX_ROWS, 0)
+    cells_per_row = 1 if data.pairwise else rows.geometry.features.size // len(rows) + 1
+    most = int(np.clip(MAX_CELLS // cells_per_row, FEWEST_ROWS, MAX_ROWS))
+    some = at_most(np.arange(len(distinct)), most, 0)
     some = topped_up(some, codes[rows.rows[distinct]], ROWS_PER_CLASS, rng)
     some = distinct[rng.permutation(some)]
     fitted = np.arange(len(data)) if fitted is None else fitted

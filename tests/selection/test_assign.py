@@ -185,3 +185,11 @@ def test_faults_are_named():
         selector().assign(NEW)
     with pytest.raises(ValueError, match="4 features"):
         selector().fit(X).assign(NEW[:, :4])
+
+
+def test_a_model_of_a_very_wide_table_is_far_smaller_than_the_table():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(600, 10_000)) + rng.normal(size=(2, 10_000)).repeat(300, axis=0)
+    fitted = StabilityKSelector(k_values=[2], random_state=0).fit(table[::2])
+    assert fitted.assign(table[1::2])["is_familiar"].mean() > 0.95
+    assert len(pickle.dumps(fitted)) < 0.4 * table[::2].nbytes
