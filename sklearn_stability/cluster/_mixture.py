@@ -12,6 +12,7 @@ from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._kernels._mixtures import fit_mixtures
+from ..utils._filled import steps_between
 from ..utils._labels import order_by_size
 from ..utils._parallel import serial_blas
 from ..utils._storage import StoredEstimator
@@ -50,8 +51,9 @@ def standardised(X: Array, weight: Array) -> Standardised:
     unit = np.where(spread > 1e-14, spread, 1)
     X /= unit
     # A value that was rounded to steps of h could lie anywhere among them, with variance h² / 12.
-    steps = [np.diff(np.unique(column)) for column in X[weight > 0].T]
-    rounding = np.array([np.median(own) ** 2 / 12 if len(own) else 1 for own in steps])
+    steps = (steps_between(np.sort(column)) for column in X[weight > 0].T)
+    usual = np.array([np.median(own[own > 0]) if own.any() else 0 for own in steps])
+    rounding = np.where(spread > 1e-14, usual**2 / 12, 1)
     return Standardised(X, mean * size, unit * size, rounding)
 
 

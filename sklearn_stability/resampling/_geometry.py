@@ -22,6 +22,7 @@ from ..utils._distances import (
     distance_matrix,
     mixed_distances,
 )
+from ..utils._filled import steps_between
 from ..utils._neighbors import nearest_neighbors
 from ..utils._typing import Array, Matrix
 from ..utils._validation import check_memory
@@ -251,8 +252,11 @@ def dither(X: Matrix, rng: np.random.Generator) -> tuple[Array, Array]:
     is_discrete = (n_gaps > 0) & (n_gaps < len(values) / 2)
     offsets = rng.random((np.count_nonzero(is_discrete), len(values)))
     for column, offset in zip(values.T[is_discrete], offsets, strict=True):
-        levels, level = np.unique(column, return_inverse=True)
-        gaps = np.diff(levels)
+        ordered = np.sort(column)
+        gaps = steps_between(ordered)
+        level, gaps = ordered[1:][gaps > 0].searchsorted(column, "right"), gaps[gaps > 0]
+        if not len(gaps):
+            gaps = np.zeros(1)
         if len(gaps) > 1:
             beside = np.pad(gaps, 1)
             gaps = np.minimum(gaps, REAL_GAP * np.maximum(beside[:-2], beside[2:]))
