@@ -1,4 +1,4 @@
-"""The rows in each cluster of stacked fits, for taking means over them."""
+"""The distances, neighbours and centres of the rows that are worked on."""
 
 from functools import cached_property
 
@@ -7,7 +7,6 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms
-from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from .._kernels._cluster_sums import list_members, sum_members
 from .._kernels._gram_kmeans import nearest_by_products
@@ -22,10 +21,10 @@ from ..utils._distances import (
     distance_matrix,
     mixed_distances,
 )
-from ..utils._filled import steps_between
 from ..utils._neighbors import nearest_neighbors
 from ..utils._typing import Array, Matrix
 from ..utils._validation import check_memory
+from ._lattice import dither
 
 # Enough to hold a cluster in a plane together, and few enough for one of eight rows to stand apart.
 N_NEIGHBORS = 7
@@ -39,12 +38,6 @@ MIN_WIDE_COLUMNS = 32
 DENSE_SHARE = 0.05
 # BLAS does about this many times the arithmetic of a plain loop in the same time.
 MATRIX_PRODUCT_SPEED = 6
-# Only the columns that vary most are spread. A margin that mixes more shows no lattice anyway.
-MAX_COLUMNS = 50
-# A gap this many times its wider neighbour is a real one. The root of counts reaches 2.4.
-REAL_GAP = 3.0
-# In standard deviations. Spread over its whole step, a rare flag would drown the other columns.
-WIDEST_CELL = 4.0
 
 
 class Members:
@@ -236,30 +229,3 @@ def _inner_products(X: Matrix) -> Array:
     products = filled @ filled.T
     products += (rest @ rest.T).toarray()
     return products
-
-
-def dither(X: Matrix, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The discrete columns, and offsets that spread each of their values evenly over its cell.
-
-    A value's cell reaches halfway to the next value on each side, so the grid may be uneven.
-    """
-    columns = np.arange(X.shape[1])
-    if len(columns) > MAX_COLUMNS:
-        variances = mean_variance_axis(X, axis=0)[1] if sparse.issparse(X) else X.var(axis=0)
-        columns = np.sort(np.argsort(-variances, kind="stable")[:MAX_COLUMNS])
-    values = X[:, columns].toarray() if sparse.issparse(X) else X[:, columns]
-    n_gaps = np.count_nonzero(np.diff(np.sort(values, axis=0), axis=0), axis=0)
-    is_discrete = (n_gaps > 0) & (n_gaps < len(values) / 2)
-    offsets = rng.random((np.count_nonzero(is_discrete), len(values)))
-    for column, offset in zip(values.T[is_discrete], offsets, strict=True):
-        ordered = np.sort(column)
-        gaps = steps_between(ordered)
-        level, gaps = ordered[1:][gaps > 0].searchsorted(column, "right"), gaps[gaps > 0]
-        if not len(gaps):
-            gaps = np.zeros(1)
-        if len(gaps) > 1:
-            beside = np.pad(gaps, 1)
-            gaps = np.minimum(gaps, REAL_GAP * np.maximum(beside[:-2], beside[2:]))
-        halves = np.pad(np.minimum(gaps, WIDEST_CELL * column.std()), 1, mode="edge") / 2
-        offset[:] = offset * (halves[level] + halves[level + 1]) - halves[level]
-    return columns[is_discrete], offsets.T
