@@ -153,12 +153,12 @@ def finer_rivals(order: Array, counts: Array, quality: Array) -> Array:
 def first_parted(places: Array, quality: Array, valley_of: Callable[[int], Valley]) -> list[int]:
     """Clusters that valleys part are different, so a vote may not join them.
 
-    The shallower a candidate's weakest valley, the nearer to the best quality it must be. The
-    first that is near enough, if any, is listed.
+    The shallower or the more doubtful a candidate's weakest valley, the nearer to the best
+    quality it must be. The first that is near enough, if any, is listed.
     """
     for at in places.tolist():
         p_value, depth = valley_of(at)
-        if p_value <= LIKELY and depth < quality[at] / quality.max():
+        if max(p_value / LIKELY, depth) < quality[at] / quality.max():
             return [at]
     return []
 

@@ -126,10 +126,11 @@ def test_the_order(score, n_samples, allowed, outnumbered, order):
         (1, (0, 0), [2]),
         (0.4, (0, 0), []),
         (1, (0.2, 0), []),
-        (0.7, (0.08, 0.6), [2]),
+        (0.9, (0.08, 0.6), [2]),
+        (0.7, (0.08, 0.6), []),
         (0.55, (0, 0.6), []),
     ],
-    ids=["deep", "far behind", "no valley", "shallow but close", "shallow and behind"],
+    ids=["deep", "far behind", "no valley", "shallow but close", "doubtful", "shallow and behind"],
 )
 def test_only_a_finer_candidate_with_valleys_passes_the_vote(quality, valley, chosen):
     qualities = np.array([1, 1, quality])
