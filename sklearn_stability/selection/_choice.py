@@ -56,7 +56,6 @@ def decide(trials: list[Trial], proposal: Proposal) -> Decision:
     evaluations = [one.merit.evaluation for one in trials]
     counts = np.array([one.n_clusters for one in evaluations])
     is_allowed, quality, score = standings(trials, proposal)
-    labels = labels_of_all_rows(trials)
 
     is_outnumbered = _is_outnumbered(trials, quality) & proposal.is_unlimited
     n_samples = np.array([one.n_resamples for one in evaluations])
@@ -74,6 +73,7 @@ def decide(trials: list[Trial], proposal: Proposal) -> Decision:
     )
     refits = (refit(trials, at) for at in hopeful)
     winner = next((one for one in refits if proposal.allows(one.evaluation)), None)
+    labels = labels_of_all_rows(trials)  # only now, as it keeps a copy of all rows
     if winner is None and not proposal.allows_one:
         raise ValueError(proposal.describe_limits(counts))
     if winner is None:

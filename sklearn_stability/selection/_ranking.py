@@ -14,6 +14,7 @@ from .._kernels._contingency import tables_with
 from ..resampling._comparison import rival_support
 from ..resampling._evaluation import Evaluation
 from ..resampling._fitter import Fitter
+from ..significance._splits import SIGNIFICANT
 from ..significance._valleys import Valley
 from ..utils._labels import adjusted_rand_index
 from ..utils._typing import Array
@@ -38,6 +39,8 @@ TELLING = 3.5
 FAR_BEHIND, CLOSE = 0.5, 0.9
 # A valley with this p-value (0.05 to 0.2) may sway the choice. Only the verdict claims it.
 LIKELY = 0.1
+# Below this share of the best quality (0.55 to 0.75), the valley must be significant instead.
+NEAR = 0.7
 # On a flat curve of qualities, more rivals cost much time and change the choice by little.
 MOST_RIVALS = 4
 # More voters change no result, and would make the cost quadratic in a large grid.
@@ -158,7 +161,8 @@ def first_parted(places: Array, quality: Array, valley_of: Callable[[int], Valle
     """
     for at in places.tolist():
         p_value, depth = valley_of(at)
-        if max(p_value / LIKELY, depth) < quality[at] / quality.max():
+        share = quality[at] / quality.max()
+        if p_value <= (LIKELY if share >= NEAR else SIGNIFICANT) and depth < share:
             return [at]
     return []
 
