@@ -40,7 +40,7 @@ FAR_BEHIND, CLOSE = 0.5, 0.9
 # A valley with this p-value (0.05 to 0.2) may sway the choice. Only the verdict claims it.
 LIKELY = 0.1
 # Below this share of the best quality (0.55 to 0.75), the valley must be significant instead.
-NEAR = 0.7
+NEAR = 0.6
 # On a flat curve of qualities, more rivals cost much time and change the choice by little.
 MOST_RIVALS = 4
 # More voters change no result, and would make the cost quadratic in a large grid.

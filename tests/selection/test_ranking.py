@@ -127,7 +127,7 @@ def test_the_order(score, n_samples, allowed, outnumbered, order):
         (0.4, (0, 0), []),
         (1, (0.2, 0), []),
         (0.7, (0.08, 0.6), [2]),
-        (0.6, (0.08, 0.4), []),
+        (0.55, (0.08, 0.4), []),
         (0.55, (0, 0.6), []),
     ],
     ids=["deep", "far behind", "no valley", "shallow but close", "doubtful", "shallow and behind"],
