@@ -130,7 +130,7 @@ def test_unrelated_categories_cut_no_clusters(draw):
 
 def test_bands_of_a_number_add_nothing_to_it():
     age = np.random.default_rng(0).integers(18, 80, N)
-    bands = pd.cut(age, [0, 30, 50, 100], labels=["young", "middle", "old"]).astype(str)
+    bands = pd.cut(age, [0, 30, 50, 100], labels=["young", "middle", "old"]).tolist()
     weights = weights_of(pd.DataFrame({"age": age, "band": bands, "is_retired": age > 65}))
     assert weights == {"age": 1, "band": 0.02, "is_retired": 0.02}
 

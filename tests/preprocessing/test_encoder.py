@@ -14,8 +14,6 @@ from sklearn.preprocessing import scale
 
 from sklearn_stability import StabilityKSelector, TableEncoder
 
-from known_failures import needs_polars_names
-
 pytestmark = pytest.mark.filterwarnings("error")
 N = 200
 STEPS = np.array([0, 1, 2, 3, 4, 2])
@@ -189,7 +187,6 @@ def test_penguins_as_published_fall_into_species_and_sexes():
     assert is_gentoo.min(axis=1).sum() <= 2  # two birds were not measured
 
 
-@needs_polars_names
 def test_new_rows_may_be_stored_otherwise():
     size = pd.Categorical(list("smlsml"), list("sml"), ordered=True)
     frame = pd.DataFrame(

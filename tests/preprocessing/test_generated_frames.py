@@ -12,8 +12,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_stability import TableEncoder, describe_clusters
 
-from known_failures import needs_polars_names
-
 pytestmark = pytest.mark.filterwarnings("error", "ignore:(Column|Some values) .*:UserWarning")
 
 SIZES = ["small", "medium", "large"]
@@ -53,7 +51,6 @@ def frames(draw):
     )
 
 
-@needs_polars_names
 @given(frames())
 def test_both_libraries_give_one_finite_matrix(pair):
     before, encoder = pair[0].copy(), TableEncoder()
