@@ -2,7 +2,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
 from sklearn.mixture import GaussianMixture
-from sklearn.utils import estimator_checks, get_tags
+from sklearn.utils import estimator_checks
 
 from sklearn_stability import (
     BregmanKMeans,
@@ -32,9 +32,11 @@ SEARCHES = [
 
 
 def expected_failures(estimator):
-    kinds = ["dense"] + ["sparse"] * get_tags(estimator).input_tags.sparse
+    inner = getattr(estimator, "estimator", estimator)
+    is_dense_only = isinstance(inner, NormalMixture | GaussianMixture | AgglomerativeClustering)
+    kinds = ["dense"] if is_dense_only else ["dense", "sparse"]
     equivalences = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in kinds]
-    if isinstance(getattr(estimator, "estimator", None), GaussianMixture | AgglomerativeClustering):
+    if isinstance(inner, GaussianMixture | AgglomerativeClustering):
         names = "pandas_series", "not_an_array", "list", "shape", "not_overwritten"
         checks = [*equivalences, *(f"check_sample_weights_{name}" for name in names)]
         return dict.fromkeys(checks, "The wrapped clusterer takes no weights, and says so.")
