@@ -279,7 +279,8 @@ def leiden_communities(links: Matrix, resolutions: Sequence[float], seed: int) -
     is_linked = np.bincount(np.append(edges.row, edges.col), minlength=links.shape[0]) > 0
     if not edges.nnz:
         return [np.full(links.shape[0], -1) for _ in resolutions]
-    graph = igraph.Graph(links.shape[0], np.column_stack([edges.row, edges.col]))
+    # Given an array, igraph makes a call that NumPy has deprecated.
+    graph = igraph.Graph(links.shape[0], zip(edges.row.tolist(), edges.col.tolist(), strict=True))
     # The algorithm's randomness is measured in the unit of the weights.
     options = {"weights": (edges.data / edges.data.max()).tolist(), "n_iterations": ITERATIONS}
 

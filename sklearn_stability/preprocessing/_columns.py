@@ -46,7 +46,7 @@ class Column:
     def lookup(self, of_levels: Any) -> Array:
         """For each row, the entry of its level, or NaN."""
         places = np.nan_to_num(self.values, nan=-1).astype(np.intp)
-        return np.append(of_levels, np.nan)[places]
+        return np.append(of_levels, [np.nan])[places]
 
     def keeping(self, is_kept: Sequence[bool]) -> "Column":
         """The column with gaps in place of its other levels."""

@@ -106,7 +106,7 @@ def evidence_for(evaluations: Sequence[Evaluation]) -> tuple[Array, Array]:
     evidence, error = np.zeros((2, len(evaluations)))
     for at, one in enumerate(evaluations[:-1]):
         if one.n_clusters > 1:
-            rival = at + 1 + int(weakness[at + 1 :].argmin())
+            rival = at + 1 + int(weakness[at + 1 :].round(9).argmin())  # platforms round ties apart
             evidence[at] = weakness[rival] - weakness[at]
             error[at] = np.hypot(evaluations[rival].weakness_spread, one.weakness_spread)
     return evidence, error

@@ -103,7 +103,7 @@ def label_as_nearest(model: Estimator, reference: Matrix | None, labels: Array, 
     found = np.full(len(placed), -1)
     if placed.any():
         found[placed] = nearest_rows(reference, rows_like(reference, features, metric), metric)
-    return labels[found] if placed.all() else np.append(labels, -1)[found]
+    return labels[found] if placed.all() else np.append(labels, [-1])[found]
 
 
 def features_of(model: Estimator, X: Table) -> Table:

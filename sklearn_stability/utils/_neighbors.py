@@ -226,7 +226,7 @@ def _sparse_search(reference: Matrix) -> Lookup:
         for part in slices_of(queries.shape[0], TILE_QUERIES):
             exact, lists = queries[part], (best[part], best_ids[part])
             columns = np.searchsorted(used, exact.indices).astype(np.int64)
-            columns[np.append(used, -1)[columns] != exact.indices] = len(used)
+            columns[np.append(used, [-1])[columns] != exact.indices] = len(used)
             asked = arrays(exact)
             for by_column, by_row, row_ids in tiles:
                 merge_sparse(
