@@ -63,10 +63,6 @@ def decide(trials: list[Trial], proposal: Proposal) -> Decision:
     rivals = finer_rivals(order, counts, quality)
     rivals = rivals[n_samples[rivals] >= n_samples[order[0]]]
     order = put_first(order, finer_choice(trials, rivals, quality))
-    places, n_threads = range(len(trials)), evaluations[0].rows.n_threads
-    is_separated = np.array(
-        map_in_threads(lambda at: _is_separated(trials[at], at in rivals), places, n_threads)
-    )
 
     hopeful = (
         at for at in order if quality[at] > 0 or (is_allowed[at] and not proposal.allows_one)
@@ -83,7 +79,11 @@ def decide(trials: list[Trial], proposal: Proposal) -> Decision:
 
     at, order = winner.at, put_first(order, [winner.at])
     verdict = verdict_on(trials[at], winner.evaluation)
-    is_separated[at], reason = verdict.structure == "separated", verdict.reason
+    losers, n_threads = order[1:], evaluations[0].rows.n_threads
+    is_separated, reason = np.full(len(trials), verdict.structure == "separated"), verdict.reason
+    is_separated[losers] = map_in_threads(
+        lambda loser: _is_separated(trials[loser], loser in rivals), losers.tolist(), n_threads
+    )
     is_rival = is_separated & (counts != counts[at]) & (quality >= CLOSE * quality.max())
     if verdict.structure == "none":
         reason = _missed_side(trials) or reason
