@@ -43,9 +43,9 @@ def fit_final(engine: Engine, candidate: Candidate, evaluation: Evaluation) -> F
     rows, typical, best, least = engine.rows, evaluation.labels, None, np.inf
     is_counted = engine.fitter.counts([candidate]).all()
     is_kept = rows.is_kept.copy()
-    for at, fit in enumerate(
-        _attempts(engine, candidate, typical if is_counted else None, is_kept)
-    ):
+    # A first fit without a hint must agree closely, since the next one gets the hint.
+    allowed = 0.0 if engine.fitter.starts_afresh else evaluation.worst_cluster_instability
+    for fit in _attempts(engine, candidate, typical if is_counted else None, is_kept):
         if not is_counted or not typical.any():
             return fit
         labels = encode_clusters(fit.labels)
@@ -59,9 +59,9 @@ def fit_final(engine: Engine, candidate: Candidate, evaluation: Evaluation) -> F
         loss += 2 * (labels.max() < typical.max())  # a cluster without a row is worse still
         if best is None or loss < least - SLACK:
             best, least = fit, loss
-        is_hint_next = engine.fitter.starts_afresh and not at
-        if least <= min(evaluation.worst_cluster_instability * (not is_hint_next) + SLACK, 1):
+        if least <= min(allowed + SLACK, 1):
             break
+        allowed = evaluation.worst_cluster_instability
     assert best is not None
     return best
 
