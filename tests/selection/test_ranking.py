@@ -58,7 +58,9 @@ def test_the_quality_of_round_clusters():
 
 def test_other_shapes_are_not_judged_by_a_silhouette_and_pay_for_noise():
     series = [evaluation(2, silhouette=0.01), evaluation(2, noise_share=0.5)]
-    expected = np.exp(np.array([6, 6 + 10 * log(0.5)]) / 7)
+    expected = np.array([exp(6 / 7), exp((6 + 10 * log(0.5)) / 7)])
+    assert qualities(series, ANY_SHAPE, True) == pytest.approx(expected)
+    # Without a gap, a clusterer that finds its own number also gets the root of its entropy.
     assert qualities(series, ANY_SHAPE, False) == pytest.approx(expected * log(2) ** 0.5)
 
 
